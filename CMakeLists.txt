@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.18)
+project(redotap VERSION 0.1.0 LANGUAGES C)
+
+option(REDOTAP_TESTS "Build the unit tests and the simulator's stand-in client" ON)
+option(REDOTAP_WERROR "Treat warnings as errors" OFF)
+set(REDOTAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes
+                    -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+if(REDOTAP_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(REDOTAP_SANITIZE)
+    add_compile_options(-O1 -fsanitize=${REDOTAP_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${REDOTAP_SANITIZE})
+endif()
+
+include(cmake/odpic.cmake)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+                  jansson libmicrohttpd libpcre2-8 libpq rdkafka sqlite3 zlib)
+
+# Unit tests (*_test.c) and fuzz targets (*_fuzz.c) sit beside the module that they exercise.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+set(test_sources ${core_sources})
+list(FILTER test_sources INCLUDE REGEX "_test\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "(_test|_fuzz|/cli/main)\\.c$")
+
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC src)
+target_compile_definitions(core PUBLIC REDOTAP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(core PUBLIC odpic PkgConfig::LIBS Threads::Threads m)
+
+add_executable(redotap src/cli/main.c)
+target_link_libraries(redotap PRIVATE core)
+
+if(REDOTAP_TESTS)
+    if(EXISTS ${CMAKE_SOURCE_DIR}/sim/client/CMakeLists.txt)
+        add_subdirectory(sim/client)
+    endif()
+    pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+    add_custom_target(unit-tests)
+    if(CMOCKA_FOUND)
+        foreach(source ${test_sources})
+            get_filename_component(name ${source} NAME_WE)
+            add_executable(${name} EXCLUDE_FROM_ALL ${source})
+            target_link_libraries(${name} PRIVATE core PkgConfig::CMOCKA)
+            set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+            add_dependencies(unit-tests ${name})
+        endforeach()
+    endif()
+endif()

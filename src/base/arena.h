@@ -1,0 +1,38 @@
+/* arena.h: memory that is released all at once. Empty when zeroed. One thread at a time. */
+#pragma once
+#include "base/mem.h"
+#include "base/str.h"
+
+typedef struct ArenaBlock ArenaBlock;
+
+typedef struct Arena {
+    char *next;
+    size_t left;
+    size_t bytes; /* held in all blocks */
+    ArenaBlock *blocks;
+} Arena;
+
+void arena_grow(Arena *arena, size_t size);
+
+/* Uninitialised memory, aligned to 8 bytes. */
+static inline void *arena_alloc(Arena *arena, size_t size)
+{
+    size = (size + 7) & ~(size_t)7;
+    if (!arena->next || arena->left < size)
+        arena_grow(arena, size);
+    void *block = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return block;
+}
+
+/* Zeroed memory. */
+void *arena_new(Arena *arena, size_t size);
+/* A copy that is also terminated, so its ptr serves as a C string. */
+Str arena_copy(Arena *arena, Str text);
+/* Keeps NULL. */
+char *arena_strdup(Arena *arena, const char *text);
+char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Forgets the contents and keeps the newest block, so a steady workload stops allocating. */
+void arena_reset(Arena *arena);
+void arena_free(Arena *arena);

@@ -1,0 +1,58 @@
+#include "base/json.h"
+
+#include <inttypes.h>
+
+#include "base/mem.h"
+
+json_t *json_text(const char *text)
+{
+    json_t *value = text ? json_string(text) : json_null();
+    if (value)
+        return value;
+    char *ascii = mem_strdup(text);
+    for (char *c = ascii; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    value = json_string(ascii);
+    free(ascii);
+    return value;
+}
+
+json_t *json_u64(uint64_t value)
+{
+    return json_sprintf("%" PRIu64, value);
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+uint64_t json_get_u64(const json_t *object, const char *key)
+{
+    uint64_t value = 0;
+    return str_to_u64(str_of(json_get_text(object, key)), &value) ? value : 0;
+}
+
+int64_t json_get_int(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool json_get_bool(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+char *json_take_text(json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    ASSERT(text);
+    json_decref(value);
+    return text;
+}
+
+json_t *json_parse(Str text)
+{
+    return json_loadb(text.ptr, text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+}

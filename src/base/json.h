@@ -1,0 +1,21 @@
+/* json.h: conveniences over jansson, for cold paths. 64-bit unsigned numbers such as SCNs travel as
+ * strings, since JSON readers round large numbers. */
+#pragma once
+#include <jansson.h>
+
+#include "base/str.h"
+
+/* A string, or null for NULL. Bytes that are not UTF-8 make it fall back to ASCII with "?". */
+json_t *json_text(const char *text);
+json_t *json_u64(uint64_t value);
+
+/* Members of an object. An absent or mistyped one gives NULL, 0 or false. */
+const char *json_get_text(const json_t *object, const char *key);
+uint64_t json_get_u64(const json_t *object, const char *key);
+int64_t json_get_int(const json_t *object, const char *key);
+bool json_get_bool(const json_t *object, const char *key);
+
+/* Releases the value and returns its compact text, which the caller frees. */
+char *json_take_text(json_t *value);
+/* NULL unless the text is JSON. */
+json_t *json_parse(Str text);

@@ -1,0 +1,67 @@
+#include "base/str.h"
+
+#include <ctype.h>
+
+#include "base/mem.h"
+
+bool str_equal_nocase(Str a, Str b)
+{
+    if (a.len != b.len)
+        return false;
+    for (size_t i = 0; i < a.len; i++)
+        if (toupper((unsigned char)a.ptr[i]) != toupper((unsigned char)b.ptr[i]))
+            return false;
+    return true;
+}
+
+Str str_trim(Str text)
+{
+    while (text.len && isspace((unsigned char)text.ptr[0])) {
+        text.ptr++;
+        text.len--;
+    }
+    while (text.len && isspace((unsigned char)text.ptr[text.len - 1]))
+        text.len--;
+    return text;
+}
+
+bool str_split(Str *rest, char separator, Str *part)
+{
+    if (rest->len == 0)
+        return false;
+    const char *found = memchr(rest->ptr, separator, rest->len);
+    *part = (Str){rest->ptr, found ? (size_t)(found - rest->ptr) : rest->len};
+    size_t taken = part->len + (found != NULL);
+    *rest = (Str){rest->ptr + taken, rest->len - taken};
+    return true;
+}
+
+bool str_to_u64(Str text, uint64_t *out)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned digit = (unsigned)(text.ptr[i] - '0');
+        if (digit > 9 || value > (UINT64_MAX - digit) / 10)
+            return false;
+        value = value * 10 + digit;
+    }
+    if (text.len)
+        *out = value;
+    return text.len > 0;
+}
+
+uint64_t str_hash(Str text)
+{
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+    for (size_t i = 0; i < text.len; i++)
+        hash = (hash ^ (unsigned char)text.ptr[i]) * 0x100000001b3U;
+    return hash;
+}
+
+char *str_dup(Str text)
+{
+    char *copy = mem_new(text.len + 1);
+    if (text.len)
+        memcpy(copy, text.ptr, text.len);
+    return copy;
+}

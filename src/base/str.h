@@ -1,0 +1,48 @@
+/* str.h: string slices. A Str borrows its bytes, may hold NUL and has no terminator. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef struct Str {
+    const char *ptr;
+    size_t len;
+} Str;
+
+#define STR(literal) ((Str){"" literal, sizeof(literal) - 1})
+/* The two arguments of a "%.*s". */
+#define STR_ARG(text) (int)(text).len, (text).len ? (text).ptr : ""
+
+/* NULL gives the empty slice. */
+static inline Str str_of(const char *text)
+{
+    return (Str){text ? text : "", text ? strlen(text) : 0};
+}
+
+static inline bool str_equal(Str a, Str b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+static inline bool str_starts_with(Str text, Str prefix)
+{
+    return text.len >= prefix.len && str_equal((Str){text.ptr, prefix.len}, prefix);
+}
+
+/* Compares C strings, either of which may be NULL. */
+static inline bool str_same(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool str_equal_nocase(Str a, Str b);
+Str str_trim(Str text);
+/* Takes the text before the next separator off *rest. False once nothing is left. */
+bool str_split(Str *rest, char separator, Str *part);
+/* Reads unsigned decimal digits and nothing else. False when empty or over 64 bits. */
+bool str_to_u64(Str text, uint64_t *out);
+/* Not cryptographic, and stable across releases: it names stored things. */
+uint64_t str_hash(Str text);
+/* A terminated copy, which the caller frees. */
+char *str_dup(Str text);

@@ -1,0 +1,52 @@
+/* config.h: a validated configuration, read from properties files, Kafka Connect JSON and -D
+ * settings against the table in options.def. Immutable once loaded; safe on any thread. */
+#pragma once
+#include "base/error.h"
+#include "base/str.h"
+
+typedef enum Option {
+#define SECTION(title)
+#define X(name, key, kind, fallback, rule, flags, meaning) OPT_##name,
+#include "config/options.def"
+#undef X
+#undef SECTION
+    OPTION_COUNT
+} Option;
+
+enum { OPTION_SECRET = 1 };
+
+typedef struct Config Config;
+
+/* Where a configuration comes from. Later files win, and settings win over files. */
+typedef struct ConfigSources {
+    const char *const *files;
+    size_t file_count;
+    const char *const *settings; /* key=value */
+    size_t setting_count;
+} ConfigSources;
+
+/* A key of a FAMILY option, without the family's prefix. */
+typedef struct ConfigPair {
+    const char *key;
+    const char *value;
+} ConfigPair;
+
+/* NULL when there are faults, each of which is added to problems with its file and line. */
+Config *config_load(const ConfigSources *sources, ErrorList *problems);
+/* Reads the same sources again. */
+Config *config_reload(const Config *config, ErrorList *problems);
+void config_free(Config *config);
+
+const char *config_key(Option option);
+/* Whether the user gave a value. */
+bool config_is_set(const Config *config, Option option);
+
+/* Results are borrowed from the configuration. Text is NULL with no value and no default. */
+const char *config_text(const Config *config, Option option);
+int64_t config_int(const Config *config, Option option);
+bool config_bool(const Config *config, Option option);
+/* Whether a CHOICE has this value, which must be one of its choices. */
+bool config_is(const Config *config, Option option, const char *choice);
+/* Entries are trimmed. A comma inside quotes or brackets, as in \d{1,3}, does not separate. */
+const char *const *config_list(const Config *config, Option option, size_t *count);
+const ConfigPair *config_family(const Config *config, Option option, size_t *count);

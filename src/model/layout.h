@@ -1,0 +1,109 @@
+/* layout.h: a physical table's definition at one moment: what turns a stored row's positions into
+ * typed columns. A layout is built on one thread and never changes once rows refer to it. */
+#pragma once
+#include "base/arena.h"
+
+typedef enum ColumnType {
+    TYPE_NUMBER,
+    TYPE_FLOAT, /* a NUMBER whose precision is in bits */
+    TYPE_BINARY_FLOAT,
+    TYPE_BINARY_DOUBLE,
+    TYPE_CHAR,
+    TYPE_VARCHAR2,
+    TYPE_NCHAR,
+    TYPE_NVARCHAR2,
+    TYPE_DATE,
+    TYPE_TIMESTAMP,
+    TYPE_TIMESTAMP_TZ,
+    TYPE_TIMESTAMP_LTZ,
+    TYPE_INTERVAL_YM,
+    TYPE_INTERVAL_DS,
+    TYPE_RAW,
+    TYPE_ROWID,
+    TYPE_UROWID,
+    TYPE_CLOB,
+    TYPE_NCLOB,
+    TYPE_BLOB,
+    TYPE_XML,
+    TYPE_LONG,
+    TYPE_LONG_RAW,
+    TYPE_OTHER, /* BOOLEAN, JSON, BFILE, object types and the like: see type_name */
+} ColumnType;
+
+typedef enum ColumnRole {
+    ROLE_USER,    /* holds the user's data, visible or not */
+    ROLE_VIRTUAL, /* computed; takes no position */
+    ROLE_UNUSED,  /* SET UNUSED; keeps its position until the next DROP COLUMN */
+    ROLE_GUARD,   /* the hidden bitmap behind nullable columns added with a default */
+    ROLE_HIDDEN,  /* any other system column that takes a position */
+} ColumnRole;
+
+enum { COLUMN_UNSET = -1000 };
+
+typedef struct Column {
+    const char *name;
+    uint32_t id; /* ours, and lasting: it survives renames, and drops of other columns */
+    ColumnRole role;
+    ColumnType type;
+    const char *type_name; /* DATA_TYPE, such as NUMBER or TIMESTAMP(6) WITH TIME ZONE */
+    int position;          /* SEGMENT_COLUMN_ID, from 1; 0 when not stored */
+    int order;             /* COLUMN_ID, from 1; 0 when invisible or hidden */
+    int length;            /* DATA_LENGTH, in bytes */
+    int char_length;       /* CHAR_LENGTH; 0 unless text */
+    int precision;         /* DATA_PRECISION, or COLUMN_UNSET */
+    int scale;             /* DATA_SCALE, or COLUMN_UNSET; the fraction digits of a timestamp */
+    bool char_semantics;
+    bool nullable;
+    const char *default_text; /* the DEFAULT expression, or NULL */
+    const char *collation;    /* or NULL */
+    /* ADD ... DEFAULT leaves old rows untouched, so a NULL stored in one stands for the default. */
+    bool has_fast_default;
+    const char *fast_default; /* its canonical text; NULL when it could not be established */
+    int guard_bit;            /* set in the guard when the stored value counts; -1 for no guard */
+} Column;
+
+/* A primary key, unique constraint or unique index. */
+typedef struct UniqueKey {
+    const char *name; /* NULL when Oracle generated one that we have not seen */
+    bool is_primary;
+    bool is_index;
+    uint32_t *column_ids;
+    size_t column_count;
+} UniqueKey;
+
+typedef struct Layout {
+    Arena arena; /* holds everything below */
+    const char *owner;
+    const char *name;
+    Column *columns; /* by INTERNAL_COLUMN_ID */
+    size_t column_count;
+    UniqueKey *keys;
+    size_t key_count;
+    uint32_t next_column_id;
+    bool is_partitioned;
+    bool is_index_organized;
+    bool is_compressed;
+    bool logs_all_columns; /* has its own ALL COLUMNS supplemental log group */
+} Layout;
+
+Layout *layout_new(const char *owner, const char *name);
+Layout *layout_copy(const Layout *layout);
+void layout_free(Layout *layout);
+
+/* Appends a copy of the column, strings included, and gives it the next id if its id is 0. The
+ * result is valid until the next column is added. */
+Column *layout_add_column(Layout *layout, const Column *column);
+/* Appends a copy of the key. */
+void layout_add_key(Layout *layout, const UniqueKey *key);
+/* NULL when there is none. */
+Column *layout_column_named(const Layout *layout, Str name);
+Column *layout_column_by_id(const Layout *layout, uint32_t id);
+
+/* Copies a column's strings into an arena. */
+Column column_copy(const Column *column, Arena *arena);
+/* The type behind a dictionary DATA_TYPE. */
+ColumnType column_type_named(const char *data_type);
+/* LOBs, XMLTYPE, LONG and extended strings: redo leaves them out of before images. */
+bool column_is_large(const Column *column);
+/* The type as it would be declared, such as NUMBER(10,2) or VARCHAR2(30 CHAR). */
+const char *column_declared_type(const Column *column, Arena *arena);

@@ -1,0 +1,90 @@
+/* mined_row.h: one statement from V$LOGMNR_CONTENTS, its continuation rows joined. A row is flat:
+ * its text follows its header, so rows are packed end to end in buffers and spill files and are
+ * copied with memcpy. */
+#pragma once
+#include "base/buf.h"
+#include "model/redo.h"
+
+/* OPERATION_CODE. */
+typedef enum Operation {
+    OP_INTERNAL = 0,
+    OP_INSERT = 1,
+    OP_DELETE = 2,
+    OP_UPDATE = 3,
+    OP_DDL = 5,
+    OP_START = 6,
+    OP_COMMIT = 7,
+    OP_LOB_LOCATOR = 9,
+    OP_LOB_WRITE = 10,
+    OP_LOB_TRIM = 11,
+    OP_LOB_ERASE_DOCUMENTED = 28,
+    OP_LOB_ERASE = 29,
+    OP_MISSING_SCN = 34,
+    OP_ROLLBACK = 36,
+    OP_XML_BEGIN = 68,
+    OP_XML_WRITE = 70,
+    OP_XML_END = 71,
+    OP_STRING_BEGIN = 91,
+    OP_STRING_WRITE = 92,
+    OP_STRING_END = 93,
+    OP_UNSUPPORTED = 255,
+} Operation;
+
+/* The texts of a row. Only SQL and USER are kept for rows other than DDL. */
+typedef enum RowText {
+    ROW_SQL,
+    ROW_USER,
+    ROW_OWNER,   /* SEG_OWNER */
+    ROW_NAME,    /* SEG_NAME */
+    ROW_INFO,    /* INFO */
+    ROW_EDITION, /* EDITION_NAME */
+    ROW_TEXT_COUNT
+} RowText;
+
+enum { MINED_ROW_MAX_SQL_BYTES = 64 << 20 };
+
+typedef struct MinedRow {
+    uint32_t size; /* of header and texts, a multiple of 8 */
+    uint32_t sql_len;
+    Scn scn;
+    int64_t time;   /* seconds since 1970, UTC */
+    uint64_t names; /* the id of the NameMap in force when it was mined; 0 for none */
+    RedoAddress address;
+    Xid xid;
+    uint32_t object_id; /* DATA_OBJ# */
+    uint16_t thread;
+    uint16_t status;
+    uint8_t operation;
+    bool is_undo; /* ROLLBACK = 1 */
+    char row_id[ROW_ID_LENGTH];
+    uint16_t text_len[ROW_TEXT_COUNT]; /* of each text after the SQL; the first is unused */
+    char text[];
+} MinedRow;
+
+static inline Str mined_row_sql(const MinedRow *row)
+{
+    return (Str){row->text, row->sql_len};
+}
+
+Str mined_row_text(const MinedRow *row, RowText which);
+
+/* Appends a row made of the header's fields and the texts. The result is valid until rows grows. */
+MinedRow *mined_row_append(Buf *rows, const MinedRow *header, const Str texts[ROW_TEXT_COUNT]);
+
+/* Takes the first of some packed rows off them; NULL when none is left. */
+static inline MinedRow *mined_row_next(Str *rows)
+{
+    if (rows->len == 0)
+        return NULL;
+    MinedRow *row = (MinedRow *)(void *)rows->ptr;
+    *rows = (Str){rows->ptr + row->size, rows->len - row->size};
+    return row;
+}
+
+static inline bool mined_row_is_dml(const MinedRow *row)
+{
+    return row->operation >= OP_INSERT && row->operation <= OP_UPDATE;
+}
+
+/* A row that carries part of a LOB, an XMLTYPE or an extended string. */
+bool mined_row_is_lob_piece(const MinedRow *row);

@@ -1,0 +1,81 @@
+/* record.h: what the pipeline hands to formats and sinks, in delivery order. A record borrows all
+ * that it points to from the batch that carries it. */
+#pragma once
+#include "model/redo.h"
+#include "model/shape.h"
+
+typedef enum ValueState {
+    VALUE_UNKNOWN, /* absent from redo, which is not the same as NULL */
+    VALUE_NULL,
+    VALUE_PRESENT,
+} ValueState;
+
+/* Every type travels as its canonical text, in valid UTF-8 (docs/formats.md): numbers as plain
+ * decimals, times and intervals in ISO 8601, binary values as lower-case hex. */
+typedef struct Value {
+    const char *ptr;
+    uint32_t len;
+    uint8_t state;
+    bool is_plain; /* known to be printable ASCII without " or \, so JSON needs no escaping */
+} Value;
+
+static inline Str value_text(Value value)
+{
+    return (Str){value.ptr, value.len};
+}
+
+typedef enum RecordKind {
+    RECORD_INSERT,
+    RECORD_UPDATE, /* a key change too */
+    RECORD_DELETE,
+    RECORD_SNAPSHOT,
+    RECORD_TRUNCATE,
+    RECORD_EVENT,
+    RECORD_BEGIN, /* BEGIN and END enclose the inserts, updates and deletes of one transaction */
+    RECORD_END,
+} RecordKind;
+
+/* Where a snapshot row stands. */
+enum {
+    SNAPSHOT_FIRST_OF_TABLE = 1,
+    SNAPSHOT_LAST_OF_TABLE = 2,
+    SNAPSHOT_FIRST_OF_ALL = 4,
+    SNAPSHOT_LAST_OF_ALL = 8,
+    SNAPSHOT_REQUESTED = 16, /* by a signal, rather than at the table's first capture */
+};
+
+/* The source transaction of a record. Times are seconds since 1970, UTC. */
+typedef struct Commit {
+    Xid xid;
+    Scn scn;
+    int64_t time;
+    Scn start_scn; /* of its first captured change */
+    int64_t start_time;
+    uint16_t thread;
+    Str user; /* empty when unknown */
+} Commit;
+
+/* An operational event, for the topic <prefix>.cdc.ops. */
+typedef struct Event {
+    const char *name;    /* such as table-added, schema-changed or table-removed */
+    const char *details; /* a compact JSON object with the event's other members */
+    const char *ddl;     /* the statement behind it, or NULL */
+} Event;
+
+typedef struct Record {
+    RecordKind kind;
+    uint8_t snapshot_flags; /* on a TRUNCATE, SNAPSHOT_FIRST_OF_TABLE: it opens a new snapshot */
+    /* After a restart in mid-transaction, the records that are already out come again with this
+     * set, BEGIN included, so that whatever is tracked per transaction can be rebuilt. */
+    bool is_delivered;
+    char row_id[ROW_ID_LENGTH]; /* all zero bytes when unknown */
+    const Shape *shape;         /* NULL for BEGIN, END and an event about no table */
+    const Value *before;        /* one per column of the shape; UPDATE and DELETE */
+    const Value *after;         /* INSERT, UPDATE and SNAPSHOT */
+    const Commit *commit;       /* NULL for a snapshot's records, and for some events */
+    const Event *event;
+    Scn scn;      /* of the change, or the one that the snapshot read at */
+    int64_t time; /* seconds since 1970, UTC */
+    RedoAddress address;
+    uint64_t sequence; /* within its transaction, from 1 */
+} Record;

@@ -1,0 +1,29 @@
+/* shape.h: a table as its consumers see it: the configured name, the published columns under their
+ * logical names, and the key. A shape never changes once records refer to it, and outlives them. */
+#pragma once
+#include "model/layout.h"
+
+typedef struct Shape {
+    Arena arena;     /* holds everything below */
+    uint64_t serial; /* unique in this process: the key for whatever is prepared once per shape */
+    const char *pdb; /* NULL in a non-CDB */
+    const char *owner;
+    const char *name;
+    const char *label; /* [PDB.]OWNER.NAME: for messages, and the table's name in the state */
+    const char *topic;
+    /* Copies of the layout's columns in published order, with logical names. Here `id` is the
+     * consumer's identity of a column: the same id under a new name is a rename. `position` says
+     * where the layout stores it. With cdc.key.missing=rowid, a last column named ROWID has
+     * position SHAPE_ROW_ID. */
+    Column *columns;
+    size_t column_count;
+    size_t *key; /* indexes into columns, in key order; none for a keyless table */
+    size_t key_count;
+} Shape;
+
+enum { SHAPE_ROW_ID = -1 };
+
+/* A shape with room for max_columns columns and as many key columns, none of them filled in. */
+Shape *shape_new(const char *pdb, const char *owner, const char *name, const char *topic,
+                 size_t max_columns);
+void shape_free(Shape *shape);

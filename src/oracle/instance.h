@@ -1,0 +1,24 @@
+/* instance.h: what the fixed views say about the database as a whole. */
+#pragma once
+#include "oracle/oracle.h"
+
+/* Reads the database's identity, modes and containers, and marks those that cdc.database.pdbs or
+ * the connection selects. Release with VEC_FREE(database->containers). */
+bool instance_describe(Oracle *oracle, const Config *config, Database *database, Error *err);
+
+bool instance_current_scn(Oracle *oracle, Scn *scn, Error *err);
+
+typedef struct OpenTransaction {
+    Xid xid;
+    Scn start_scn; /* 0 when Oracle does not say */
+} OpenTransaction;
+
+typedef VEC(OpenTransaction) OpenTransactions;
+
+/* Appends the transactions open now, on every instance, in the captured containers. */
+bool instance_open_transactions(Oracle *oracle, const Database *database, OpenTransactions *out,
+                                Error *err);
+
+/* An SCN at or before the first row of every transaction that is open now or begins later. Call it
+ * before choosing the SCN that capture starts from. */
+bool instance_oldest_open_scn(Oracle *oracle, const Database *database, Scn *scn, Error *err);
