@@ -13,7 +13,7 @@ endif()
 # scripts/install-deps unpacks Debian's packages here when the system has none.
 set(unpacked ${CMAKE_SOURCE_DIR}/.deps/odpic/usr)
 find_path(ODPIC_INCLUDE_DIR dpi.h HINTS ${ODPIC_ROOT}/include PATHS ${unpacked}/include)
-find_library(ODPIC_LIBRARY odpic HINTS ${ODPIC_ROOT}/lib PATHS ${unpacked}/lib)
+find_library(ODPIC_LIBRARY odpic HINTS ${ODPIC_ROOT}/lib PATHS ${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 if(NOT ODPIC_INCLUDE_DIR OR NOT ODPIC_LIBRARY)
     message(FATAL_ERROR "ODPI-C was not found. On Debian, run `make`, which fetches it. Elsewhere, "
                         "pass -DODPIC_ROOT=PREFIX or -DODPIC_SOURCE_DIR=FOLDER.")
