@@ -73,3 +73,18 @@ Layout *ddl_create(Str sql, const char *user, Error *err);
  * the caller. The caller frees the result. NULL with ERR_UNSUPPORTED_DDL when a clause that may
  * matter is not understood, or does not fit `before`. */
 Layout *ddl_apply(const Layout *before, Str sql, const char *user, DdlDoubts *doubts, Error *err);
+
+/* One statement of a script. */
+typedef struct DdlStatement {
+    Str sql;     /* a slice of the script, without its terminator */
+    size_t line; /* of its first word, from 1 */
+} DdlStatement;
+
+/* Release with VEC_FREE. */
+typedef VEC(DdlStatement) DdlScript;
+
+/* Cuts a script, in UTF-8 (base/text_file.h reads one), into statements. A statement ends at `;`,
+ * at a line that holds only `/`, or where the next CREATE or ALTER TABLE starts, as DBMS_METADATA
+ * writes no terminator by default. SQL*Plus commands (SET, PROMPT, SPOOL...) and their output are
+ * left out. Fails with ERR_INPUT, "line N: ...", at a quote or comment that never closes. */
+bool ddl_split(Str script, DdlScript *out, Error *err);

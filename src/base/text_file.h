@@ -1,0 +1,20 @@
+/* text_file.h: reads text as editors and export tools save it, and gives UTF-8. A byte order mark
+ * is dropped, and UTF-16 of either order is converted, with or without one. Line ends are left as
+ * they are, and other bytes are not validated. Failures are ERR_IO. One thread at a time. */
+#pragma once
+#include "base/buf.h"
+#include "base/error.h"
+
+typedef struct TextFile TextFile;
+
+/* The path "-" is standard input. */
+TextFile *text_file_open(const char *path, Error *err);
+/* The next piece of the text, valid until the next call; empty only at the end of the file. */
+bool text_file_next(TextFile *file, Str *piece, Error *err);
+void text_file_close(TextFile *file);
+
+/* Appends a whole file's text to out. More than max_bytes of it is an error. */
+bool text_file_read(const char *path, size_t max_bytes, Buf *out, Error *err);
+
+/* Takes the next line off *rest, without its LF, CRLF or CR. False once nothing is left. */
+bool text_next_line(Str *rest, Str *line);
