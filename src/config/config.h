@@ -14,6 +14,35 @@ typedef enum Option {
 } Option;
 
 enum { OPTION_SECRET = 1 };
+enum { CONFIG_MAX_BYTES = 1 << 20 };
+
+typedef enum OptionKind {
+    KIND_TEXT,
+    KIND_LIST,
+    KIND_BOOL,
+    KIND_INT,
+    KIND_CHOICE,
+    KIND_FAMILY,
+} OptionKind;
+
+/* A row of options.def. */
+typedef struct OptionInfo {
+    const char *key;
+    OptionKind kind;
+    const char *fallback; /* or NULL */
+    const char *rule;     /* or NULL */
+    int flags;
+    const char *meaning;
+} OptionInfo;
+
+/* To walk the table, count from 0 up to OPTION_COUNT. */
+const OptionInfo *option_info(Option option);
+/* The title of the section that holds the option. */
+const char *option_section(Option option);
+/* The option with this key, else the family with the longest start of it. */
+bool option_find(Str key, Option *option);
+/* The key that was probably meant; NULL when none is near. */
+const char *option_nearest(Str key);
 
 typedef struct Config Config;
 

@@ -1,0 +1,280 @@
+#include "config/config.h"
+
+#include <errno.h>
+
+#include "base/map.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "config/settings.h"
+
+typedef struct Slot {
+    bool is_set;
+    const char *text;
+    int64_t number; /* of an INT or a BOOL */
+    VEC(const char *) entries;
+    VEC(ConfigPair) pairs;
+} Slot;
+
+struct Config {
+    Arena arena;
+    ConfigSources sources;
+    Slot slots[OPTION_COUNT];
+};
+
+/* These tell Kafka Connect how to run a connector, and mean nothing here. Its `transforms` are not
+ * among them: passing over one that masks a column would publish that column. */
+static bool is_connect_key(Str key)
+{
+    static const char *const keys[] = {"name",          "connector.class", "tasks.max",
+                                       "key.converter", "value.converter", "header.converter"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        Str own = str_of(keys[i]);
+        if (str_starts_with(key, own) && (key.len == own.len || key.ptr[own.len] == '.'))
+            return true;
+    }
+    return false;
+}
+
+static void report_unknown(Settings *settings, const Setting *setting)
+{
+    Str key = {setting->key.ptr, utf8_valid_length(setting->key)};
+    if (settings->problems->count > SETTINGS_MOST_FAULTS)
+        return;
+    const char *nearest = option_nearest(key);
+    if (nearest)
+        settings_fault(settings, setting->origin, "unknown key %.*s; did you mean %s?",
+                       STR_ARG(key), nearest);
+    else
+        settings_fault(settings, setting->origin, "unknown key %.*s", STR_ARG(key));
+}
+
+static void split_list(Slot *slot, Arena *arena)
+{
+    int depth = 0;
+    bool is_quoted = false;
+    const char *start = slot->text;
+    for (const char *at = start;; at++) {
+        if (!*at || (*at == ',' && !depth && !is_quoted)) {
+            Str entry = str_trim((Str){start, (size_t)(at - start)});
+            if (entry.len)
+                VEC_PUSH(slot->entries, arena_copy(arena, entry).ptr);
+            if (!*at)
+                return;
+            start = at + 1;
+        } else if (*at == '"') {
+            is_quoted = !is_quoted;
+        } else if (*at == '\\' && at[1] && !is_quoted) {
+            at++;
+        } else if (!is_quoted) {
+            depth += (strchr("([{", *at) != NULL) - (depth && strchr(")]}", *at));
+        }
+    }
+}
+
+static bool read_int(const char *text, const char *rule, int64_t *out)
+{
+    char *end;
+    int64_t least = strtoll(rule, &end, 10);
+    int64_t most = strtoll(end + strlen(".."), NULL, 10);
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    return !errno && end != text && !*end && *out >= least && *out <= most;
+}
+
+/* The choice as the table spells it; empty when the text is none of them. */
+static Str find_choice(const char *choices, Str text)
+{
+    Str choice;
+    for (Str rest = str_of(choices); str_split(&rest, '|', &choice);)
+        if (str_equal_nocase(choice, text))
+            return choice;
+    return STR("");
+}
+
+static bool fill_slot(Slot *slot, const OptionInfo *info, const char *text, Arena *arena)
+{
+    slot->text = text;
+    if (info->kind == KIND_LIST)
+        split_list(slot, arena);
+    if (info->kind == KIND_INT)
+        return read_int(text, info->rule, &slot->number);
+    if (info->kind != KIND_BOOL && info->kind != KIND_CHOICE)
+        return true;
+    Str choice = find_choice(info->kind == KIND_BOOL ? "true|false" : info->rule, str_of(text));
+    slot->text = arena_copy(arena, choice).ptr;
+    slot->number = str_equal(choice, STR("true"));
+    return choice.len > 0;
+}
+
+static void describe_rule(const OptionInfo *info, Buf *out)
+{
+    if (info->kind == KIND_INT) {
+        const char *dots = strstr(info->rule, "..");
+        buf_printf(out, "a whole number from %.*s to %s", (int)(dots - info->rule), info->rule,
+                   dots + 2);
+        return;
+    }
+    Str choice;
+    for (Str rest = str_of(info->kind == KIND_BOOL ? "true|false" : info->rule);
+         str_split(&rest, '|', &choice);)
+        buf_printf(out, "%s%.*s", !out->len ? "" : rest.len ? ", " : " or ", STR_ARG(choice));
+}
+
+static void apply(Config *config, Settings *settings, Setting *setting, Option option)
+{
+    const OptionInfo *info = option_info(option);
+    Slot *slot = &config->slots[option];
+    /* Faults quote what was typed, never what a reference to a secret stood for. */
+    const char *typed = info->flags & OPTION_SECRET ? "..." : setting->value.ptr;
+    if (!settings_expand(settings, setting) || !setting->value.len)
+        return;
+    slot->is_set = true;
+    if (info->kind == KIND_FAMILY) {
+        const char *key = setting->key.ptr + strlen(info->key);
+        VEC_PUSH(slot->pairs, (ConfigPair){key + (*key == '.'), setting->value.ptr});
+    } else if (!fill_slot(slot, info, setting->value.ptr, &config->arena)) {
+        Buf rule = {0};
+        describe_rule(info, &rule);
+        settings_fault(settings, setting->origin, "%s must be %s, not \"%s\"", info->key,
+                       buf_cstr(&rule), typed);
+        buf_free(&rule);
+    }
+}
+
+/* Only the last setting of a key counts, so -D can stand in for a reference that is not there. */
+static void apply_all(Config *config, Settings *settings)
+{
+    StrMap last = {0};
+    for (size_t i = 0; i < settings->list.count; i++)
+        strmap_put(&last, settings->list.items[i].key, &settings->list.items[i]);
+    for (size_t i = 0; i < settings->list.count; i++) {
+        Setting *setting = &settings->list.items[i];
+        Option option;
+        if (strmap_get(&last, setting->key) != setting || is_connect_key(setting->key))
+            continue;
+        if (option_find(setting->key, &option))
+            apply(config, settings, setting, option);
+        else
+            report_unknown(settings, setting);
+    }
+    strmap_free(&last);
+    for (Option option = 0; option < OPTION_COUNT; option++) {
+        const OptionInfo *info = option_info(option);
+        if (!config->slots[option].is_set && info->fallback)
+            ASSERT(fill_slot(&config->slots[option], info, info->fallback, &config->arena));
+    }
+}
+
+static const char *const *copy_texts(Arena *arena, const char *const *texts, size_t count)
+{
+    const char **copy = arena_alloc(arena, count * sizeof(char *));
+    for (size_t i = 0; i < count; i++)
+        copy[i] = arena_strdup(arena, texts[i]);
+    return copy;
+}
+
+static void read_file(Settings *settings, const char *path)
+{
+    Buf text = {0};
+    Error err;
+    if (text_file_read(path, CONFIG_MAX_BYTES, &text, &err)) {
+        settings_read(settings, buf_str(&text), path);
+    } else {
+        error_recode(&err, ERR_CONFIG);
+        error_record_context(&err, "configuration");
+        error_record_remedy(&err, "Give -c the path of a properties file or of Connect's JSON.");
+        VEC_PUSH(*settings->problems, err);
+    }
+    buf_free(&text);
+}
+
+Config *config_load(const ConfigSources *sources, ErrorList *problems)
+{
+    Config *config = mem_new(sizeof *config);
+    config->sources = *sources;
+    config->sources.files = copy_texts(&config->arena, sources->files, sources->file_count);
+    config->sources.settings =
+        copy_texts(&config->arena, sources->settings, sources->setting_count);
+
+    size_t earlier_problems = problems->count;
+    Settings settings = {.arena = &config->arena, .problems = problems};
+    for (size_t i = 0; i < sources->file_count; i++)
+        read_file(&settings, config->sources.files[i]);
+    for (size_t i = 0; i < sources->setting_count; i++)
+        settings_read_argument(&settings, sources->settings[i]);
+    apply_all(config, &settings);
+    VEC_FREE(settings.list);
+    if (problems->count == earlier_problems)
+        return config;
+    config_free(config);
+    return NULL;
+}
+
+Config *config_reload(const Config *config, ErrorList *problems)
+{
+    return config_load(&config->sources, problems);
+}
+
+void config_free(Config *config)
+{
+    if (!config)
+        return;
+    for (Option option = 0; option < OPTION_COUNT; option++) {
+        VEC_FREE(config->slots[option].entries);
+        VEC_FREE(config->slots[option].pairs);
+    }
+    arena_free(&config->arena);
+    free(config);
+}
+
+static const Slot *slot_of(const Config *config, Option option, OptionKind kind)
+{
+    ASSERT(option_info(option)->kind == kind);
+    return &config->slots[option];
+}
+
+const char *config_key(Option option)
+{
+    return option_info(option)->key;
+}
+
+bool config_is_set(const Config *config, Option option)
+{
+    return config->slots[option].is_set;
+}
+
+const char *config_text(const Config *config, Option option)
+{
+    return config->slots[option].text;
+}
+
+int64_t config_int(const Config *config, Option option)
+{
+    return slot_of(config, option, KIND_INT)->number;
+}
+
+bool config_bool(const Config *config, Option option)
+{
+    return slot_of(config, option, KIND_BOOL)->number != 0;
+}
+
+bool config_is(const Config *config, Option option, const char *choice)
+{
+    const Slot *slot = slot_of(config, option, KIND_CHOICE);
+    ASSERT(find_choice(option_info(option)->rule, str_of(choice)).len > 0);
+    return str_same(slot->text, choice);
+}
+
+const char *const *config_list(const Config *config, Option option, size_t *count)
+{
+    const Slot *slot = slot_of(config, option, KIND_LIST);
+    *count = slot->entries.count;
+    return slot->entries.items;
+}
+
+const ConfigPair *config_family(const Config *config, Option option, size_t *count)
+{
+    const Slot *slot = slot_of(config, option, KIND_FAMILY);
+    *count = slot->pairs.count;
+    return slot->pairs.items;
+}
