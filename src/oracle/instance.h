@@ -22,3 +22,6 @@ bool instance_open_transactions(Oracle *oracle, const Database *database, OpenTr
 /* An SCN at or before the first row of every transaction that is open now or begins later. Call it
  * before choosing the SCN that capture starts from. */
 bool instance_oldest_open_scn(Oracle *oracle, const Database *database, Scn *scn, Error *err);
+
+/* Seconds that the server's clock, which redo times follow, is ahead of UTC. */
+bool instance_clock_offset(Oracle *oracle, int64_t *seconds, Error *err);

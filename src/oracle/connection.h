@@ -1,0 +1,21 @@
+/* connection.h: what the files of this folder share about a connection. Nothing outside includes
+ * it, so that ODPI-C stays here. */
+#pragma once
+#include <dpi.h>
+#include <stdatomic.h>
+
+#include "oracle/oracle.h"
+
+struct Oracle {
+    OracleClient *client;
+    dpiConn *conn;
+    atomic_bool cancelled;
+    bool container_known;
+    uint32_t container_id; /* the PDB that oracle_enter moved to; 0 for the root */
+    Oracle *next;          /* in the client's list */
+};
+
+/* Turns the ODPI-C error of the call just made on this thread into err. Returns false. */
+bool connection_fail(Oracle *oracle, Error *err);
+/* False, with ERR_INTERRUPTED, once the connection is cancelled. */
+bool connection_is_usable(const Oracle *oracle, Error *err);

@@ -1,0 +1,253 @@
+#include "oracle/logminer.h"
+
+#include "oracle/cursor.h"
+#include "oracle/instance.h"
+#include "oracle/mining_query.h"
+
+struct LogMiner {
+    Oracle *oracle;
+    const Database *database;
+    Cursor *cursor;
+    MiningQuery query;
+    Buf added; /* describes the files that the session holds */
+    bool is_started;
+    int64_t clock_offset;
+    Buf pieces; /* the first piece of a continued statement, as a row */
+    Buf joined; /* its SQL so far */
+};
+
+#define NUMBER_COLUMN                                          \
+    {                                                          \
+        DPI_ORACLE_TYPE_NATIVE_UINT, DPI_NATIVE_TYPE_UINT64, 0 \
+    }
+#define TEXT_COLUMN(bytes)                                    \
+    {                                                         \
+        DPI_ORACLE_TYPE_VARCHAR, DPI_NATIVE_TYPE_BYTES, bytes \
+    }
+
+/* Conversion to UTF-8 can make text four times as long as it is stored. */
+static const Define defines[MINED_COLUMN_COUNT] = {
+    [MINED_SCN] = NUMBER_COLUMN,
+    [MINED_TIMESTAMP] = {DPI_ORACLE_TYPE_DATE, DPI_NATIVE_TYPE_TIMESTAMP, 0},
+    [MINED_THREAD] = NUMBER_COLUMN,
+    [MINED_RS_ID] = TEXT_COLUMN(32),
+    [MINED_SSN] = NUMBER_COLUMN,
+    [MINED_CSF] = NUMBER_COLUMN,
+    [MINED_XIDUSN] = NUMBER_COLUMN,
+    [MINED_XIDSLT] = NUMBER_COLUMN,
+    [MINED_XIDSQN] = NUMBER_COLUMN,
+    [MINED_OPERATION] = NUMBER_COLUMN,
+    [MINED_ROLLBACK] = NUMBER_COLUMN,
+    [MINED_STATUS] = NUMBER_COLUMN,
+    [MINED_OBJECT] = NUMBER_COLUMN,
+    [MINED_ROW_ID] = TEXT_COLUMN(ROW_ID_LENGTH),
+    [MINED_SQL] = TEXT_COLUMN(16000),
+    [MINED_USER] = TEXT_COLUMN(512),
+    [MINED_DDL_FACTS] = TEXT_COLUMN(2560),
+    [MINED_CONTAINER] = NUMBER_COLUMN,
+};
+
+LogMiner *logminer_new(Oracle *oracle, const Database *database, uint32_t fetch_rows)
+{
+    LogMiner *miner = mem_new(sizeof *miner);
+    miner->oracle = oracle;
+    miner->database = database;
+    miner->cursor = cursor_new(oracle, defines, MINED_CONTAINER + database->is_root, fetch_rows);
+    return miner;
+}
+
+void logminer_free(LogMiner *miner)
+{
+    if (!miner)
+        return;
+    cursor_close(miner->cursor);
+    mining_query_free(&miner->query);
+    buf_free(&miner->added);
+    buf_free(&miner->pieces);
+    buf_free(&miner->joined);
+    free(miner);
+}
+
+void logminer_end(LogMiner *miner)
+{
+    /* Its failure changes nothing: the next step begins a new list, or finds the connection dead.
+     */
+    Error ignored;
+    cursor_release(miner->cursor);
+    if (miner->is_started)
+        oracle_execute(miner->oracle, "BEGIN SYS.DBMS_LOGMNR.END_LOGMNR(); END;", NULL, &ignored);
+    miner->is_started = false;
+    miner->added.len = 0;
+}
+
+static bool add_files(LogMiner *miner, const RedoLogs *logs, Error *err)
+{
+    static const char first[] = "BEGIN SYS.DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => :path,"
+                                " OPTIONS => SYS.DBMS_LOGMNR.NEW); END;";
+    static const char next[] = "BEGIN SYS.DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => :path,"
+                               " OPTIONS => SYS.DBMS_LOGMNR.ADDFILE); END;";
+    for (size_t i = 0; i < logs->count; i++) {
+        const char *path = logs->items[i].path;
+        if (!oracle_execute(miner->oracle, i ? next : first, BINDS(BIND_TEXT("path", path)), err))
+            return error_context(err, "cannot add log %s", path);
+        miner->is_started = true;
+    }
+    return true;
+}
+
+/* An online file that was reused between the listing and ADD_LOGFILE is added as the newer log. */
+static bool check_files(LogMiner *miner, const RedoLogs *logs, Error *err)
+{
+    Arena arena = {0};
+    OracleRows held;
+    bool ok = oracle_query(miner->oracle, "SELECT THREAD_ID, THREAD_SQN FROM V$LOGMNR_LOGS", NULL,
+                           &arena, &held, err) ||
+              error_context(err, "cannot read V$LOGMNR_LOGS");
+    for (size_t i = 0; ok && i < logs->count; i++) {
+        const RedoLog *log = &logs->items[i];
+        bool found = false;
+        for (size_t j = 0; j < held.count; j++)
+            found |= oracle_u64(held.rows[j][0]) == log->thread &&
+                     oracle_u64(held.rows[j][1]) == log->sequence;
+        if (!found)
+            ok = error_set(err, ERR_MINING_STEP_RETRY, "%s no longer holds thread %u sequence %u",
+                           log->path, log->thread, log->sequence);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool start_session(LogMiner *miner, const MiningStep *step, Error *err)
+{
+    char *sql =
+        mem_printf("BEGIN SYS.DBMS_LOGMNR.START_LOGMNR(STARTSCN => :start_scn,%s OPTIONS =>"
+                   " SYS.DBMS_LOGMNR.NO_SQL_DELIMITER + SYS.DBMS_LOGMNR.NO_ROWID_IN_STMT%s); END;",
+                   step->end_scn ? " ENDSCN => :end_scn," : "",
+                   step->use_catalog ? " + SYS.DBMS_LOGMNR.DICT_FROM_ONLINE_CATALOG" : "");
+    const Bind *binds = BINDS(BIND_NUMBER("start_scn", step->start_scn),
+                              BIND_NUMBER(step->end_scn ? "end_scn" : NULL, step->end_scn));
+    bool ok = oracle_execute(miner->oracle, sql, binds, err) ||
+              error_context(err, "cannot start LogMiner at SCN %" PRIu64, step->start_scn);
+    miner->is_started |= ok;
+    free(sql);
+    return ok;
+}
+
+bool logminer_start(LogMiner *miner, const MiningStep *step, Error *err)
+{
+    Buf wanted = {0};
+    for (size_t i = 0; i < step->logs.count; i++)
+        buf_printf(&wanted, "%u %s\n", step->logs.items[i].sequence, step->logs.items[i].path);
+    bool ok = true;
+    bool is_new = !str_equal(buf_str(&wanted), buf_str(&miner->added));
+    if (is_new) {
+        /* Ending the session at each log switch returns its memory on the server. */
+        logminer_end(miner);
+        ok = instance_clock_offset(miner->oracle, &miner->clock_offset, err) &&
+             (step->by_range || add_files(miner, &step->logs, err));
+    }
+    ok = ok && start_session(miner, step, err) &&
+         (step->by_range || !is_new || check_files(miner, &step->logs, err));
+    miner->added.len = 0;
+    if (ok)
+        buf_add(&miner->added, buf_str(&wanted));
+    buf_free(&wanted);
+    return ok;
+}
+
+bool logminer_query(LogMiner *miner, const MiningStep *step, Error *err)
+{
+    miner->pieces.len = 0;
+    mining_query_build(&miner->query, miner->database, step);
+    return cursor_execute(miner->cursor, miner->query.sql.ptr, miner->query.binds.items, err) ||
+           error_context(err, "cannot query V$LOGMNR_CONTENTS");
+}
+
+static bool read_row(LogMiner *miner, uint32_t at, MinedRow *row, Str *texts, Error *err)
+{
+    dpiData *const *columns = miner->cursor->columns;
+    const Database *database = miner->database;
+    *row = (MinedRow){
+        .scn = cursor_u64(&columns[MINED_SCN][at]),
+        .time = cursor_seconds(&columns[MINED_TIMESTAMP][at]) - miner->clock_offset,
+        .address.ssn = (uint32_t)cursor_u64(&columns[MINED_SSN][at]),
+        .xid.container = database->is_root ? (uint32_t)cursor_u64(&columns[MINED_CONTAINER][at])
+                                           : database->containers.items[0].uid,
+        .xid.usn = (uint16_t)cursor_u64(&columns[MINED_XIDUSN][at]),
+        .xid.slot = (uint16_t)cursor_u64(&columns[MINED_XIDSLT][at]),
+        .xid.sequence = (uint32_t)cursor_u64(&columns[MINED_XIDSQN][at]),
+        .object_id = (uint32_t)cursor_u64(&columns[MINED_OBJECT][at]),
+        .thread = (uint16_t)cursor_u64(&columns[MINED_THREAD][at]),
+        .status = (uint16_t)cursor_u64(&columns[MINED_STATUS][at]),
+        .operation = (uint8_t)cursor_u64(&columns[MINED_OPERATION][at]),
+        .is_undo = cursor_u64(&columns[MINED_ROLLBACK][at]) != 0,
+    };
+    Str row_id = cursor_text(&columns[MINED_ROW_ID][at]);
+    if (row_id.len == ROW_ID_LENGTH)
+        memcpy(row->row_id, row_id.ptr, ROW_ID_LENGTH);
+    texts[ROW_SQL] = cursor_text(&columns[MINED_SQL][at]);
+    texts[ROW_USER] = cursor_text(&columns[MINED_USER][at]);
+    Str facts = cursor_text(&columns[MINED_DDL_FACTS][at]);
+    for (RowText i = ROW_OWNER; i < ROW_TEXT_COUNT && str_split(&facts, '"', &texts[i]);)
+        i++;
+
+    Str rs_id = cursor_text(&columns[MINED_RS_ID][at]);
+    if (rs_id.len && !redo_address_parse(rs_id, &row->address))
+        return error_set(err, ERR_CORRUPTION, "the row at SCN %" PRIu64 " has the RS_ID \"%.*s\"",
+                         row->scn, STR_ARG(rs_id));
+    return true;
+}
+
+/* Pieces are adjacent, and are joined as bytes: a cut may fall inside a character. */
+static bool add_piece(LogMiner *miner, const MinedRow *row, Str *texts, bool continues, Buf *rows,
+                      Error *err)
+{
+    if (miner->pieces.len == 0) {
+        miner->joined.len = 0;
+        mined_row_append(&miner->pieces, row, texts);
+    }
+    const MinedRow *first = (const MinedRow *)(void *)miner->pieces.ptr;
+    if (xid_slot_key(first->xid) != xid_slot_key(row->xid) || first->operation != row->operation)
+        return error_set(err, ERR_MINING_STEP_RETRY,
+                         "the statement at SCN %" PRIu64 " of transaction " XID_FORMAT
+                         " is not followed by its continuation",
+                         first->scn, XID_ARG(first->xid));
+    if (miner->joined.len + texts[ROW_SQL].len > MINED_ROW_MAX_SQL_BYTES)
+        return error_set(err, ERR_DECODE,
+                         "the statement at SCN %" PRIu64 " of transaction " XID_FORMAT
+                         " is over the limit of 64 MiB for one statement",
+                         first->scn, XID_ARG(first->xid));
+    buf_add(&miner->joined, texts[ROW_SQL]);
+    if (continues)
+        return true;
+    for (RowText i = ROW_USER; i < ROW_TEXT_COUNT; i++)
+        texts[i] = mined_row_text(first, i);
+    texts[ROW_SQL] = buf_str(&miner->joined);
+    mined_row_append(rows, first, texts);
+    miner->pieces.len = 0;
+    return true;
+}
+
+bool logminer_fetch(LogMiner *miner, Buf *rows, bool *finished, Error *err)
+{
+    Cursor *cursor = miner->cursor;
+    uint32_t first;
+    uint32_t count;
+    if (!cursor_fetch(cursor, &first, &count, err))
+        return error_context(err, "cannot fetch from V$LOGMNR_CONTENTS");
+    for (uint32_t at = first; at < first + count; at++) {
+        MinedRow row;
+        Str texts[ROW_TEXT_COUNT] = {0};
+        bool continues = cursor_u64(&cursor->columns[MINED_CSF][at]) != 0;
+        if (!read_row(miner, at, &row, texts, err))
+            return false;
+        if (!continues && miner->pieces.len == 0)
+            mined_row_append(rows, &row, texts);
+        else if (!add_piece(miner, &row, texts, continues, rows, err))
+            return false;
+    }
+    *finished = cursor->is_finished;
+    if (*finished)
+        cursor_release(cursor);
+    return true;
+}

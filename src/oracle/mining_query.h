@@ -1,0 +1,35 @@
+/* mining_query.h: the text and the binds of the query on V$LOGMNR_CONTENTS. */
+#pragma once
+#include "oracle/logminer.h"
+
+/* The select list, in order. */
+typedef enum MinedColumn {
+    MINED_SCN,
+    MINED_TIMESTAMP,
+    MINED_THREAD,
+    MINED_RS_ID,
+    MINED_SSN,
+    MINED_CSF,
+    MINED_XIDUSN,
+    MINED_XIDSLT,
+    MINED_XIDSQN,
+    MINED_OPERATION,
+    MINED_ROLLBACK,
+    MINED_STATUS,
+    MINED_OBJECT,
+    MINED_ROW_ID,
+    MINED_SQL,
+    MINED_USER,
+    MINED_DDL_FACTS, /* of a DDL row: owner, name, INFO and edition, each ending in a quote */
+    MINED_CONTAINER, /* selected only at the root of a CDB */
+    MINED_COLUMN_COUNT
+} MinedColumn;
+
+typedef struct MiningQuery {
+    Buf sql;
+    VEC(Bind) binds;
+    Arena arena;
+} MiningQuery;
+
+void mining_query_build(MiningQuery *query, const Database *database, const MiningStep *step);
+void mining_query_free(MiningQuery *query);

@@ -1,0 +1,11 @@
+/* ora_error.h: decides how to react to an error from Oracle or ODPI-C. Stateless. */
+#pragma once
+#include "base/error.h"
+#include "base/str.h"
+
+/* Sets err from the whole error stack in message. `extra` lists ORA numbers to retry as well. */
+void ora_error_classify(Str message, const int *extra, size_t extra_count, Error *err);
+
+/* Whether the error says that a log file is missing, unreadable or damaged. */
+bool ora_error_blames_file(int ora);
+bool ora_error_is_corruption(int ora);

@@ -1,0 +1,107 @@
+/* Statements off the hot path, whose results are kept whole, as text. */
+#include <stdio.h>
+
+#include "oracle/cursor.h"
+
+/* A LONG column, such as DATA_DEFAULT, reserves 64 KiB for each row of the array. */
+enum { QUERY_ARRAY_ROWS = 250 };
+
+static const char *hex_text(Str bytes, Arena *arena)
+{
+    char *text = arena_new(arena, bytes.len * 2 + 1);
+    for (size_t i = 0; i < bytes.len; i++)
+        snprintf(text + i * 2, 3, "%02X", (unsigned char)bytes.ptr[i]);
+    return text;
+}
+
+static const char *cell_text(const Define *define, const dpiData *cell, Arena *arena)
+{
+    if (cell->isNull)
+        return NULL;
+    switch (define->native_type) {
+    case DPI_NATIVE_TYPE_BYTES:
+        if (define->oracle_type == DPI_ORACLE_TYPE_RAW ||
+            define->oracle_type == DPI_ORACLE_TYPE_LONG_RAW)
+            return hex_text(cursor_text(cell), arena);
+        return arena_copy(arena, cursor_text(cell)).ptr;
+    case DPI_NATIVE_TYPE_TIMESTAMP:
+        return arena_printf(arena, "%" PRId64, cursor_seconds(cell));
+    case DPI_NATIVE_TYPE_FLOAT:
+        return arena_printf(arena, "%.9g", cell->value.asFloat);
+    case DPI_NATIVE_TYPE_DOUBLE:
+        return arena_printf(arena, "%.17g", cell->value.asDouble);
+    default:
+        return NULL;
+    }
+}
+
+bool oracle_execute(Oracle *oracle, const char *sql, const Bind *binds, Error *err)
+{
+    Cursor *cursor = cursor_new(oracle, NULL, 0, 1);
+    bool ok = cursor_execute(cursor, sql, binds, err);
+    cursor_close(cursor);
+    return ok;
+}
+
+bool oracle_query(Oracle *oracle, const char *sql, const Bind *binds, Arena *arena, OracleRows *out,
+                  Error *err)
+{
+    VEC(const char **) rows = {0};
+    Cursor *cursor = cursor_new(oracle, NULL, 0, QUERY_ARRAY_ROWS);
+    bool ok = cursor_execute(cursor, sql, binds, err);
+    while (ok && !cursor->is_finished) {
+        uint32_t first;
+        uint32_t count;
+        ok = cursor_fetch(cursor, &first, &count, err);
+        for (uint32_t row = first; ok && row < first + count; row++) {
+            const char **cells = arena_alloc(arena, cursor->column_count * sizeof(char *));
+            for (uint32_t i = 0; i < cursor->column_count; i++)
+                cells[i] = cell_text(&cursor->defines[i], &cursor->columns[i][row], arena);
+            VEC_PUSH(rows, cells);
+        }
+    }
+    *out = (OracleRows){0};
+    if (ok && rows.count) {
+        size_t size = rows.count * sizeof(char **);
+        *out = (OracleRows){rows.count, memcpy(arena_alloc(arena, size), rows.items, size)};
+    }
+    cursor_close(cursor);
+    VEC_FREE(rows);
+    return ok;
+}
+
+bool oracle_query_number(Oracle *oracle, const char *sql, const Bind *binds, uint64_t *out,
+                         Error *err)
+{
+    Arena arena = {0};
+    OracleRows result;
+    bool ok = oracle_query(oracle, sql, binds, &arena, &result, err);
+    if (ok && result.count == 0)
+        ok = error_set(err, ERR_DATABASE_REFUSED, "no row came from: %s", sql);
+    if (ok)
+        *out = oracle_u64(result.rows[0][0]);
+    arena_free(&arena);
+    return ok;
+}
+
+uint64_t oracle_u64(const char *cell)
+{
+    return cell ? strtoull(cell, NULL, 10) : 0;
+}
+
+int64_t oracle_int(const char *cell)
+{
+    return cell ? strtoll(cell, NULL, 10) : 0;
+}
+
+void oracle_add_name(Buf *sql, const char *name)
+{
+    /* Oracle allows no quote in a name. Doubled, a stray one is refused rather than run. */
+    buf_add_char(sql, '"');
+    for (; *name; name++) {
+        if (*name == '"')
+            buf_add_char(sql, '"');
+        buf_add_char(sql, *name);
+    }
+    buf_add_char(sql, '"');
+}
