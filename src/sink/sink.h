@@ -73,3 +73,18 @@ bool sink_recover(Sink *sink, Error *err);
  * it is not taken again. Never waits. Unlike the rest, it may run beside sink_write and
  * sink_commit. */
 bool sink_take_signal(Sink *sink, char **signal, State *receipt, Error *err);
+
+typedef enum SinkSeverity { SINK_FINE, SINK_WARNING, SINK_BLOCKING } SinkSeverity;
+
+typedef struct SinkFinding {
+    SinkSeverity severity;
+    char text[1536];
+    char remedy[768]; /* empty when there is nothing to do */
+} SinkFinding;
+
+/* Release with VEC_FREE. */
+typedef VEC(SinkFinding) SinkFindings;
+
+/* Checks that the configured destination can be reached and used, and adds at least one finding.
+ * Changes nothing and disturbs no owner. */
+void sink_probe(const Config *config, SinkFindings *findings);

@@ -1,0 +1,57 @@
+/* format.h: turns records into messages, in two steps. Encoding does nearly all of the work, on any
+ * number of threads with an encoder each. Delivery adds what depends on order, on one thread. */
+#pragma once
+#include "base/buf.h"
+#include "config/config.h"
+#include "model/record.h"
+
+/* The kinds of topic. */
+typedef enum Channel {
+    CHANNEL_TABLE,
+    CHANNEL_OPS,
+    CHANNEL_TRANSACTION,
+    CHANNEL_SCHEMA,
+    CHANNEL_HEARTBEAT,
+    CHANNEL_COUNT
+} Channel;
+
+/* Valid during the call that receives it. An absent part has a NULL ptr. */
+typedef struct Message {
+    Channel channel;
+    const Shape *shape; /* of CHANNEL_TABLE */
+    Str line;           /* the whole message as one JSON line, newline included */
+    Str key;
+    Str value;
+    const char *other_key_header; /* on the halves of a key change: where other_key goes */
+    Str other_key;
+    bool is_in_batch; /* its text lasts as long as the encoded batch */
+} Message;
+
+typedef struct MessageTaker {
+    bool (*take)(void *context, const Message *message, Error *err);
+    void *context;
+} MessageTaker;
+
+typedef struct Format Format;
+typedef struct FormatEncoder FormatEncoder;
+
+/* Borrows the configuration. */
+Format *format_new(const Config *config);
+void format_free(Format *format);
+void format_set_source(Format *format, const char *database_name);
+
+bool format_is_debezium(const Format *format);
+/* The topic of any channel but CHANNEL_TABLE; NULL when the settings send nothing there. */
+const char *format_topic(const Format *format, Channel channel);
+
+FormatEncoder *format_encoder_new(const Format *format);
+void format_encoder_free(FormatEncoder *encoder);
+/* Replaces the contents of `encoded`. On failure *failed is the index of the record at fault. */
+bool format_encode(FormatEncoder *encoder, const Record *records, size_t count, Buf *encoded,
+                   size_t *failed, Error *err);
+
+/* Hands over the messages of encoded records. Batches come in delivery order. */
+bool format_deliver(Format *format, const Record *records, size_t count, Str encoded,
+                    MessageTaker taker, Error *err);
+/* Hands over a heartbeat, if the settings ask for them. */
+bool format_heartbeat(Format *format, MessageTaker taker, Error *err);

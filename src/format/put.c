@@ -1,0 +1,201 @@
+#include "format/put.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+Piece piece_take(Arena *arena, Buf *text)
+{
+    char *copy = arena_new(arena, MAX(text->len + 1, (size_t)PIECE_BLOCK));
+    Piece piece = {copy, text->len};
+    put_str(copy, buf_str(text));
+    text->len = 0;
+    return piece;
+}
+
+static const char digit_pairs[] = "0001020304050607080910111213141516171819"
+                                  "2021222324252627282930313233343536373839"
+                                  "4041424344454647484950515253545556575859"
+                                  "6061626364656667686970717273747576777879"
+                                  "8081828384858687888990919293949596979899";
+
+char *put_digits(char *at, uint64_t value, int width)
+{
+    int left = width;
+    for (; left >= 2; left -= 2, value /= 100)
+        memcpy(at + left - 2, digit_pairs + value % 100 * 2, 2);
+    if (left)
+        at[0] = (char)('0' + value % 10);
+    return at + width;
+}
+
+char *put_u64(char *at, uint64_t value)
+{
+    static const uint64_t powers[] = {0,
+                                      10,
+                                      100,
+                                      1000,
+                                      10000,
+                                      100000,
+                                      1000000,
+                                      10000000,
+                                      100000000,
+                                      1000000000,
+                                      10000000000,
+                                      100000000000,
+                                      1000000000000,
+                                      10000000000000,
+                                      100000000000000,
+                                      1000000000000000,
+                                      10000000000000000,
+                                      100000000000000000,
+                                      1000000000000000000,
+                                      10000000000000000000U};
+    /* 1233 / 4096 is just under log10(2), so the guess is the width or one short of it. */
+    int guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+    return put_digits(at, value, guess + (value >= powers[guess]));
+}
+
+char *put_i64(char *at, int64_t value)
+{
+    if (value >= 0)
+        return put_u64(at, (uint64_t)value);
+    *at = '-';
+    return put_u64(at + 1, -(uint64_t)value);
+}
+
+char *put_hex(char *at, uint64_t value, int width)
+{
+    for (int i = width - 1; i >= 0; i--, value >>= 4)
+        at[i] = "0123456789abcdef"[value & 15];
+    return at + width;
+}
+
+char *put_base64(char *at, const uint8_t *bytes, size_t count, bool url_safe)
+{
+    const char *letters = url_safe
+                              ? "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+                              : "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t i = 0; i < count; i += 3, at += 4) {
+        size_t left = count - i;
+        uint32_t group = (uint32_t)bytes[i] << 16 | (left > 1 ? (uint32_t)bytes[i + 1] << 8 : 0) |
+                         (left > 2 ? bytes[i + 2] : 0);
+        at[0] = letters[group >> 18];
+        at[1] = letters[group >> 12 & 63];
+        at[2] = (char)(left > 1 ? letters[group >> 6 & 63] : '=');
+        at[3] = (char)(left > 2 ? letters[group & 63] : '=');
+    }
+    return at;
+}
+
+static char *put_unit(char *at, uint32_t unit)
+{
+    at = PUT(at, "\\u");
+    for (int shift = 12; shift >= 0; shift -= 4)
+        *at++ = "0123456789ABCDEF"[unit >> shift & 15];
+    return at;
+}
+
+static inline char *put_json_byte(char *at, unsigned char byte)
+{
+    static const char short_forms['\\' + 1] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',  ['\f'] = 'f',
+        ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\',
+    };
+    if (byte >= ' ' && byte != '"' && byte != '\\') {
+        *at = (char)byte;
+        return at + 1;
+    }
+    if (!short_forms[byte])
+        return put_unit(at, byte);
+    at[0] = '\\';
+    at[1] = short_forms[byte];
+    return at + 2;
+}
+
+char *put_json_string_portable(char *at, Str text)
+{
+    *at++ = '"';
+    for (size_t i = 0; i < text.len; i++)
+        at = put_json_byte(at, (unsigned char)text.ptr[i]);
+    return PUT(at, "\"");
+}
+
+#ifdef __SSE2__
+/* A bit for each byte that JSON escapes. SSE2 is part of x86-64, so nothing is chosen at run time;
+ * column values are too short for wider vectors to pay. */
+static inline unsigned escapes_in(__m128i block)
+{
+    __m128i control = _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(' ' - 1)), block);
+    __m128i quote = _mm_cmpeq_epi8(block, _mm_set1_epi8('"'));
+    __m128i backslash = _mm_cmpeq_epi8(block, _mm_set1_epi8('\\'));
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(control, _mm_or_si128(quote, backslash)));
+}
+
+/* Whether the last `count` bytes, 4 to 16 of them, need no escape. Reads nothing beyond them. */
+static inline bool tail_is_clean(const char *from, size_t count)
+{
+    if (count >= 8)
+        return !escapes_in(_mm_unpacklo_epi64(_mm_loadl_epi64((const void *)from),
+                                              _mm_loadl_epi64((const void *)(from + count - 8))));
+    int32_t first;
+    int32_t last;
+    memcpy(&first, from, 4);
+    memcpy(&last, from + count - 4, 4);
+    return !escapes_in(_mm_set_epi32(first, last, first, last));
+}
+
+char *put_json_string(char *at, Str text)
+{
+    const char *from = text.ptr;
+    size_t left = text.len;
+    *at++ = '"';
+    while (left >= 16) {
+        __m128i block = _mm_loadu_si128((const void *)from);
+        _mm_storeu_si128((void *)at, block);
+        size_t clean = (size_t)__builtin_ctz(escapes_in(block) | 1U << 16);
+        at += clean;
+        if (clean < 16)
+            at = put_json_byte(at, (unsigned char)from[clean++]);
+        from += clean;
+        left -= clean;
+    }
+    if (left >= 4 && tail_is_clean(from, left))
+        at = put_bytes(at, from, left);
+    else
+        for (size_t i = 0; i < left; i++)
+            at = put_json_byte(at, (unsigned char)from[i]);
+    return PUT(at, "\"");
+}
+#else
+char *put_json_string(char *at, Str text)
+{
+    return put_json_string_portable(at, text);
+}
+#endif
+
+char *put_json_string_java(char *at, Str text)
+{
+    const unsigned char *bytes = (const unsigned char *)text.ptr;
+    *at++ = '"';
+    for (size_t i = 0; i < text.len; i++) {
+        if (bytes[i] < 0xf0 || text.len - i < 4) {
+            at = put_json_byte(at, bytes[i]);
+            continue;
+        }
+        uint32_t beyond = ((bytes[i] & 7U) << 18 | (bytes[i + 1] & 63U) << 12 |
+                           (bytes[i + 2] & 63U) << 6 | (bytes[i + 3] & 63U)) -
+                          0x10000;
+        at = put_unit(put_unit(at, 0xd800 | beyond >> 10), 0xdc00 | (beyond & 0x3ff));
+        i += 3;
+    }
+    return PUT(at, "\"");
+}
+
+void buf_add_json(Buf *buf, const char *text)
+{
+    Str slice = str_of(text);
+    char *at = buf_reserve(buf, slice.len * PUT_ESCAPE_GROWTH + PUT_SLACK);
+    at = text ? put_json_string_java(at, slice) : PUT(at, "null");
+    buf->len = (size_t)(at - buf->ptr);
+}

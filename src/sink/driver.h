@@ -1,0 +1,55 @@
+/* driver.h: what each destination implements behind sink.h, whose contract it shares. */
+#pragma once
+#include "format/format.h"
+#include "sink/sink.h"
+
+typedef struct SinkDriver {
+    size_t size;          /* of the driver's struct, which starts with a Sink */
+    bool writes_messages; /* encodes through Sink.format, and may split a source transaction */
+    bool (*open)(Sink *sink, Error *err);
+    void (*close)(Sink *sink); /* also after a failed open */
+    bool (*read_state)(Sink *sink, State *state, Error *err);
+    bool (*write)(Sink *sink, SinkBatch *batch, Error *err);
+    bool (*commit)(Sink *sink, const State *changes, Error *err);
+    bool (*recover)(Sink *sink, Error *err);
+    /* Runs on a sink that is not open, and that is closed afterwards. */
+    void (*probe)(Sink *sink, SinkFindings *findings);
+
+    /* The rest may be NULL. */
+    bool (*encode)(const Sink *sink, SinkBatch *batch, size_t *failed, Error *err);
+    bool (*heartbeat)(Sink *sink, Error *err);
+    bool (*must_commit_soon)(Sink *sink);
+    bool (*take_signal)(Sink *sink, char **signal, State *receipt, Error *err);
+} SinkDriver;
+
+struct Sink {
+    const SinkDriver *driver;
+    const Config *config;
+    SinkSettings settings;
+    Format *format;
+    /* What is uncommitted of the source transaction in hand. */
+    uint64_t open_records;
+    uint64_t open_bytes;
+};
+
+extern const SinkDriver lines_driver;
+
+static inline bool sink_is_owner(const Sink *sink)
+{
+    return sink->settings.access == SINK_OWN || sink->settings.access == SINK_OWN_IDLE;
+}
+
+/* How sinks store the state. Its contents have a version of their own. */
+enum { SINK_VERSION = 1 };
+#define SINK_VERSION_TEXT "1"
+
+/* Refuses a later version. `where` is for the message. */
+bool sink_check_version(int64_t version, const char *where, Error *err);
+/* The value of an option that this destination cannot do without, or NULL. */
+const char *sink_required(const Sink *sink, Option option, Error *err);
+
+/* Adds a finding. The remedy may be NULL. */
+void sink_find(SinkFindings *findings, SinkSeverity severity, const char *remedy,
+               const char *format, ...) PRINTF_LIKE(4, 5);
+/* Adds an error as a blocking finding. */
+void sink_find_error(SinkFindings *findings, const Error *err);

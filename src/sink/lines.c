@@ -1,0 +1,191 @@
+/* The stdout and file sinks: a JSON line a message, with the state in cdc.state.dir. Output is
+ * flushed before the state is committed. After a crash between the two, a file is cut back and so
+ * stays exact, while standard output repeats itself. */
+#include <unistd.h>
+
+#include "base/file.h"
+#include "sink/driver.h"
+#include "sink/output_file.h"
+#include "sink/store.h"
+
+enum { BUFFER_BYTES = 64 << 10 };
+
+typedef struct Lines {
+    Sink sink;
+    const char *path; /* NULL for standard output */
+    Store *store;     /* NULL when no state is kept */
+    OutputFile *file;
+    Buf buffer; /* short stretches wait here */
+    Str run;    /* lines that are adjacent in the batch, and go out without being copied */
+} Lines;
+
+static bool commit_with_mark(Lines *lines, const State *changes, Error *err)
+{
+    char *mark = NULL;
+    bool ok = (!lines->file || output_file_sync(lines->file, &mark, err)) &&
+              (!lines->store || store_commit(lines->store, changes, mark, err));
+    free(mark);
+    return ok;
+}
+
+/* The mark is committed before the first write, so that a crash leaves a file known as ours. */
+static bool attach_file(Lines *lines, Error *err)
+{
+    if (!lines->path || lines->file)
+        return true;
+    if (!lines->store)
+        return (lines->file = output_file_open(lines->path, NULL, OUTPUT_APPEND, err)) != NULL;
+    State state = {0};
+    json_t *mark = NULL;
+    if (store_read(lines->store, &state, err) && store_read_note(lines->store, &mark, err))
+        lines->file = output_file_open(lines->path, mark,
+                                       state.entries.count ? OUTPUT_RESUMED : OUTPUT_AFRESH, err);
+    json_decref(mark);
+    state_free(&state);
+    return lines->file && commit_with_mark(lines, &state, err);
+}
+
+static bool open_store(Lines *lines, Error *err)
+{
+    const char *folder = config_text(lines->sink.config, OPT_STATE_DIR);
+    if (sink_is_owner(&lines->sink) && !file_make_dir(folder, err))
+        return false;
+    char *path = mem_printf("%s/state.db", folder);
+    char *lock_path = mem_printf("%s/state.lock", folder);
+    lines->store = store_open(&(StoreSettings){.path = path,
+                                               .lock_path = lock_path,
+                                               .pipeline = "local",
+                                               .access = lines->sink.settings.access},
+                              err);
+    free(lock_path);
+    free(path);
+    return lines->store != NULL;
+}
+
+static bool lines_open(Sink *sink, Error *err)
+{
+    Lines *lines = (Lines *)sink;
+    SinkAccess access = sink->settings.access;
+    if (config_is(sink->config, OPT_SINK, "file")) {
+        lines->path = sink_required(sink, OPT_SINK_PATH, err);
+        if (!lines->path)
+            return false;
+    }
+    if (access != SINK_STATELESS && !open_store(lines, err))
+        return false;
+    /* `reset` must work whatever has become of the file. */
+    return access == SINK_READ || access == SINK_OWN_IDLE || attach_file(lines, err);
+}
+
+static void detach_file(Lines *lines)
+{
+    output_file_abandon(lines->file);
+    output_file_close(lines->file);
+    lines->file = NULL;
+}
+
+static void lines_close(Sink *sink)
+{
+    Lines *lines = (Lines *)sink;
+    detach_file(lines);
+    store_close(lines->store);
+    buf_free(&lines->buffer);
+}
+
+static bool lines_read_state(Sink *sink, State *state, Error *err)
+{
+    return store_read(((Lines *)sink)->store, state, err);
+}
+
+static bool emit(Lines *lines, Str bytes, Error *err)
+{
+    if (bytes.len == 0)
+        return true;
+    if (!lines->path)
+        return file_write(STDOUT_FILENO, bytes, "standard output", err);
+    return attach_file(lines, err) && output_file_write(lines->file, bytes, err);
+}
+
+static bool flush(Lines *lines, Error *err)
+{
+    Str bytes = buf_str(&lines->buffer);
+    lines->buffer.len = 0;
+    return emit(lines, bytes, err);
+}
+
+static bool end_run(Lines *lines, Error *err)
+{
+    Str run = lines->run;
+    lines->run = (Str){0};
+    if (run.len >= BUFFER_BYTES)
+        return flush(lines, err) && emit(lines, run, err);
+    buf_add(&lines->buffer, run);
+    return lines->buffer.len < BUFFER_BYTES || flush(lines, err);
+}
+
+static bool take_line(void *context, const Message *message, Error *err)
+{
+    Lines *lines = context;
+    if (lines->run.len && message->line.ptr == lines->run.ptr + lines->run.len) {
+        lines->run.len += message->line.len;
+    } else {
+        if (!end_run(lines, err))
+            return false;
+        lines->run = message->line;
+    }
+    return message->is_in_batch || end_run(lines, err);
+}
+
+static bool lines_write(Sink *sink, SinkBatch *batch, Error *err)
+{
+    Lines *lines = (Lines *)sink;
+    return format_deliver(sink->format, batch->records, batch->count, buf_str(&batch->encoded),
+                          (MessageTaker){take_line, lines}, err) &&
+           end_run(lines, err);
+}
+
+static bool lines_heartbeat(Sink *sink, Error *err)
+{
+    return format_heartbeat(sink->format, (MessageTaker){take_line, sink}, err);
+}
+
+static bool lines_commit(Sink *sink, const State *changes, Error *err)
+{
+    Lines *lines = (Lines *)sink;
+    return flush(lines, err) && commit_with_mark(lines, changes, err);
+}
+
+static bool lines_recover(Sink *sink, Error *err)
+{
+    Lines *lines = (Lines *)sink;
+    lines->buffer.len = 0;
+    lines->run = (Str){0};
+    detach_file(lines);
+    return sink->settings.access == SINK_READ || attach_file(lines, err);
+}
+
+static void lines_probe(Sink *sink, SinkFindings *findings)
+{
+    Lines *lines = (Lines *)sink;
+    const char *folder = config_text(sink->config, OPT_STATE_DIR);
+    Error err;
+    if (lines_open(sink, &err) && store_can_write(folder, &err) &&
+        (!lines->path || store_can_write(lines->path, &err)))
+        sink_find(findings, SINK_FINE, NULL, "records go to %s, and the state to %s",
+                  lines->path ? lines->path : "standard output", folder);
+    else
+        sink_find_error(findings, &err);
+}
+
+const SinkDriver lines_driver = {
+    .size = sizeof(Lines),
+    .writes_messages = true,
+    .open = lines_open,
+    .close = lines_close,
+    .read_state = lines_read_state,
+    .write = lines_write,
+    .commit = lines_commit,
+    .recover = lines_recover,
+    .probe = lines_probe,
+    .heartbeat = lines_heartbeat,
+};

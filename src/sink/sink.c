@@ -1,0 +1,180 @@
+#include "sink/sink.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "sink/driver.h"
+
+struct SinkEncoder {
+    const Sink *sink;
+    FormatEncoder *messages;
+};
+
+static const SinkDriver *driver_of(const Config *config)
+{
+    (void)config;
+    return &lines_driver;
+}
+
+static Sink *sink_new(const Config *config, const SinkSettings *settings)
+{
+    const SinkDriver *driver = driver_of(config);
+    Sink *sink = mem_new(driver->size);
+    *sink = (Sink){.driver = driver, .config = config, .settings = *settings};
+    if (driver->writes_messages)
+        sink->format = format_new(config);
+    return sink;
+}
+
+Sink *sink_open(const Config *config, const SinkSettings *settings, Error *err)
+{
+    Sink *sink = sink_new(config, settings);
+    if (sink->driver->open(sink, err))
+        return sink;
+    sink_close(sink);
+    return NULL;
+}
+
+void sink_close(Sink *sink)
+{
+    if (!sink)
+        return;
+    sink->driver->close(sink);
+    format_free(sink->format);
+    free(sink);
+}
+
+bool sink_read_state(Sink *sink, State *state, Error *err)
+{
+    return sink->settings.access == SINK_STATELESS || sink->driver->read_state(sink, state, err);
+}
+
+void sink_set_source(Sink *sink, const char *database_name)
+{
+    if (sink->format)
+        format_set_source(sink->format, database_name);
+}
+
+SinkEncoder *sink_encoder_new(Sink *sink)
+{
+    SinkEncoder *encoder = mem_new(sizeof *encoder);
+    encoder->sink = sink;
+    if (sink->format)
+        encoder->messages = format_encoder_new(sink->format);
+    return encoder;
+}
+
+void sink_encoder_free(SinkEncoder *encoder)
+{
+    if (encoder)
+        format_encoder_free(encoder->messages);
+    free(encoder);
+}
+
+bool sink_encode(SinkEncoder *encoder, SinkBatch *batch, size_t *failed, Error *err)
+{
+    const Sink *sink = encoder->sink;
+    batch->encoded.len = 0;
+    if (encoder->messages && !format_encode(encoder->messages, batch->records, batch->count,
+                                            &batch->encoded, failed, err))
+        return false;
+    return !sink->driver->encode || sink->driver->encode(sink, batch, failed, err);
+}
+
+static void measure_open_transaction(Sink *sink, const SinkBatch *batch)
+{
+    size_t first = batch->count;
+    while (first > 0 && batch->records[first - 1].kind != RECORD_END &&
+           !batch->records[first - 1].is_delivered)
+        first--;
+    if (first > 0)
+        sink->open_records = sink->open_bytes = 0;
+    sink->open_records += batch->count - first;
+    sink->open_bytes += batch->encoded.len * (batch->count - first) / batch->count;
+}
+
+bool sink_write(Sink *sink, SinkBatch *batch, Error *err)
+{
+    ASSERT(sink->settings.access != SINK_READ);
+    if (batch->count == 0)
+        return true;
+    measure_open_transaction(sink, batch);
+    return sink->driver->write(sink, batch, err);
+}
+
+bool sink_commit(Sink *sink, const State *changes, Error *err)
+{
+    static const State none;
+    ASSERT(sink->settings.access != SINK_READ);
+    sink->open_records = sink->open_bytes = 0;
+    return sink->driver->commit(sink, changes && sink_is_owner(sink) ? changes : &none, err);
+}
+
+bool sink_wants_split(Sink *sink)
+{
+    const SinkDriver *driver = sink->driver;
+    if (!driver->writes_messages || sink->open_records == 0)
+        return false;
+    return sink->open_records >= (uint64_t)config_int(sink->config, OPT_EOS_SPLIT_MAX_RECORDS) ||
+           sink->open_bytes >= (uint64_t)config_int(sink->config, OPT_EOS_SPLIT_MAX_BYTES) ||
+           (driver->must_commit_soon && driver->must_commit_soon(sink));
+}
+
+bool sink_heartbeat(Sink *sink, Error *err)
+{
+    return !sink->driver->heartbeat || sink->driver->heartbeat(sink, err);
+}
+
+bool sink_recover(Sink *sink, Error *err)
+{
+    sink->open_records = sink->open_bytes = 0;
+    return sink->driver->recover(sink, err);
+}
+
+bool sink_take_signal(Sink *sink, char **signal, State *receipt, Error *err)
+{
+    *signal = NULL;
+    return !sink->driver->take_signal || sink->driver->take_signal(sink, signal, receipt, err);
+}
+
+void sink_probe(const Config *config, SinkFindings *findings)
+{
+    Sink *sink = sink_new(config, &(SinkSettings){.access = SINK_READ});
+    sink->driver->probe(sink, findings);
+    sink_close(sink);
+}
+
+bool sink_check_version(int64_t version, const char *where, Error *err)
+{
+    return version <= SINK_VERSION ||
+           error_set(err, ERR_STATE_TOO_NEW,
+                     "the state in %s has format %" PRId64 ", and this release reads up to %d",
+                     where, version, SINK_VERSION);
+}
+
+const char *sink_required(const Sink *sink, Option option, Error *err)
+{
+    const char *value = config_text(sink->config, option);
+    if (value && *value)
+        return value;
+    error_record(err, ERR_CONFIG, "cdc.sink=%s needs %s", config_text(sink->config, OPT_SINK),
+                 config_key(option));
+    return NULL;
+}
+
+void sink_find(SinkFindings *findings, SinkSeverity severity, const char *remedy,
+               const char *format, ...)
+{
+    SinkFinding finding = {.severity = severity};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding.text, sizeof finding.text, format, arguments);
+    va_end(arguments);
+    snprintf(finding.remedy, sizeof finding.remedy, "%s", remedy ? remedy : "");
+    VEC_PUSH(*findings, finding);
+}
+
+void sink_find_error(SinkFindings *findings, const Error *err)
+{
+    sink_find(findings, SINK_BLOCKING, err->remedy, "%s", err->cause);
+}
