@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <strings.h>
+#include <time.h>
 
 #include "base/log.h"
 #include "oracle/connect_string.h"
@@ -109,6 +110,16 @@ void oracle_client_cancel(OracleClient *client)
     for (Oracle *oracle = client->connections; oracle; oracle = oracle->next)
         break_call(oracle);
     pthread_mutex_unlock(&client->lock);
+}
+
+void oracle_client_cancel_and_join(OracleClient *client, pthread_t thread)
+{
+    struct timespec until;
+    do {
+        oracle_client_cancel(client);
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec++;
+    } while (pthread_timedjoin_np(thread, NULL, &until) != 0);
 }
 
 void oracle_cancel(Oracle *oracle)

@@ -1,11 +1,13 @@
 /* oracle.h: connections to Oracle. This folder is the only user of ODPI-C and the home of every
- * statement sent to the database. A connection has one owner thread; only oracle_cancel may be
- * called from another.
+ * statement sent to the database. A connection has one owner thread; only oracle_client_cancel may
+ * reach it from another.
  *
  * Failures carry the ORA number that matters (PLS-00201 counts as ORACLE_UNDECLARED) and a code
  * that says how to react: ERR_TRANSIENT_DATABASE (reconnect or wait), ERR_MINING_STEP_RETRY,
  * ERR_CONTAINER_CLOSED, ERR_PRIVILEGE, ERR_INTERRUPTED, or else ERR_DATABASE_REFUSED. */
 #pragma once
+#include <pthread.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "config/config.h"
@@ -23,6 +25,8 @@ void oracle_client_free(OracleClient *client);
 /* Cancels the calls in progress on all of the client's connections, and fails their later ones with
  * ERR_INTERRUPTED. Not for signal handlers. */
 void oracle_client_cancel(OracleClient *client);
+/* Cancels, again and again as a break can be lost, until the thread has ended; then joins it. */
+void oracle_client_cancel_and_join(OracleClient *client, pthread_t thread);
 
 /* A session with fixed NLS settings, binary sorting, UTC and the call timeout. `purpose` shows as
  * its ACTION in V$SESSION. */

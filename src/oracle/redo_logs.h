@@ -20,8 +20,7 @@ typedef struct RedoLog {
     uint16_t thread;
     uint32_t sequence;
     Scn first_scn;
-    Scn next_scn;      /* SCN_MAX while it is current */
-    int64_t next_time; /* when it was closed, by the server's clock; 0 while it is current */
+    Scn next_scn; /* SCN_MAX while it is current */
     bool is_online;
     bool is_archived;  /* false for an online log that awaits the archiver */
     bool is_preferred; /* in the destination that the user asked for */
@@ -32,7 +31,8 @@ typedef VEC(RedoLog) RedoLogs;
 
 /* Each replaces the list's contents, or adds to them as said. Paths go in the arena. */
 bool redo_logs_threads(Oracle *oracle, RedoThreads *threads, Error *err);
-bool redo_logs_online(Oracle *oracle, Arena *arena, RedoLogs *logs, Error *err);
+/* Without files, as inside a PDB, a path only names the group. */
+bool redo_logs_online(Oracle *oracle, bool with_files, Arena *arena, RedoLogs *logs, Error *err);
 /* Adds the local archived copies of this incarnation, for one thread, from a sequence on. Call it
  * after redo_logs_online: a log leaves that list only once it is in this one. */
 bool redo_logs_add_archived(Oracle *oracle, const Database *database, uint16_t thread,

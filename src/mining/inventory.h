@@ -1,0 +1,46 @@
+/* inventory.h: the logs that exist now, and which copy of each to read. It answers for continuity,
+ * since LogMiner gives partial results without an error when logs are missing. One thread. */
+#pragma once
+#include "base/map.h"
+#include "model/position.h"
+#include "oracle/redo_logs.h"
+
+typedef struct Inventory {
+    const Database *database;
+    const char *preferred_destination;
+    bool by_range;
+    bool archive_only;
+    Scn applied_scn; /* on a standby, logs beyond this wait; else 0 */
+    RedoThreads threads;
+    RedoLogs copies; /* sorted by thread and sequence */
+    Arena arena;
+    VEC(char *) failed_paths; /* one entry per failure */
+    char last_failure[512];
+} Inventory;
+
+void inventory_init(Inventory *inventory, const Config *config, const Database *database);
+void inventory_free(Inventory *inventory);
+
+/* Reads the threads. Call it before listing: all redo that it reports is then in listed logs. */
+bool inventory_read_threads(Inventory *inventory, Oracle *oracle, Error *err);
+/* Lists the online logs anew. */
+bool inventory_list(Inventory *inventory, Oracle *oracle, Error *err);
+/* Adds a thread's archived logs from a sequence on, unless that one is still being written. */
+bool inventory_list_archived(Inventory *inventory, Oracle *oracle, uint16_t thread,
+                             uint32_t from_sequence, Error *err);
+
+/* Finds the log of a thread that holds an SCN, or the first after it when the thread had no redo
+ * then, and goes back by as many of `earlier` logs as are at hand. Needs the whole listing. */
+bool inventory_locate(const Inventory *inventory, const RedoThread *thread, Scn scn,
+                      uint32_t earlier, LogMark *mark, Error *err);
+
+/* The copy to read, or NULL. */
+const RedoLog *inventory_choose(const Inventory *inventory, uint16_t thread, uint32_t sequence);
+/* For a log with no copy to read: succeeds when it is merely not written or not archived yet. */
+bool inventory_explain_absence(const Inventory *inventory, const RedoThread *thread, LogMark mark,
+                               Error *err);
+
+/* Counts a failure against a file. After a few, the copy counts as gone. */
+void inventory_blame(Inventory *inventory, const char *path, const Error *failure);
+unsigned inventory_failures(const Inventory *inventory, const char *path);
+void inventory_forgive(Inventory *inventory);

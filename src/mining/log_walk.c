@@ -1,0 +1,285 @@
+#include "mining/log_walk.h"
+
+/* An upper bound hides rows, as SCN order is not redo order. Range mode must name one, so for the
+ * end of the redo it names an SCN well past the present, which Oracle accepts. */
+enum { SCNS_PAST_THE_PRESENT = 100000000 };
+
+void log_walk_init(LogWalk *walk, const Config *config, const Database *database,
+                   const Position *position)
+{
+    *walk = (LogWalk){
+        .rewind_scn = position->rewind_scn,
+        .rewind_logs = position->rewind_logs,
+        .watermark = position->watermark,
+    };
+    inventory_init(&walk->inventory, config, database);
+    for (size_t i = 0; i < position->threads.count; i++) {
+        const ThreadPosition *thread = &position->threads.items[i];
+        VEC_PUSH(walk->threads, (ThreadWalk){.thread = thread->thread, .mark = thread->resume});
+    }
+}
+
+void log_walk_free(LogWalk *walk)
+{
+    inventory_free(&walk->inventory);
+    VEC_FREE(walk->threads);
+}
+
+static ThreadWalk *find_thread(const LogWalk *walk, uint16_t thread)
+{
+    for (size_t i = 0; i < walk->threads.count; i++)
+        if (walk->threads.items[i].thread == thread)
+            return &walk->threads.items[i];
+    return NULL;
+}
+
+bool log_walk_has_news(const LogWalk *walk)
+{
+    const RedoThreads *threads = &walk->inventory.threads;
+    for (size_t i = 0; i < threads->count; i++) {
+        const RedoThread *now = &threads->items[i];
+        const ThreadWalk *thread = find_thread(walk, now->number);
+        if (!thread || !thread->is_at_end || now->sequence != thread->as_read.sequence ||
+            now->last_block != thread->as_read.last_block ||
+            now->last_scn != thread->as_read.last_scn || now->is_open != thread->as_read.is_open ||
+            now->is_enabled != thread->as_read.is_enabled)
+            return true;
+    }
+    return walk->inventory.archive_only;
+}
+
+bool log_walk_is_merging(const LogWalk *walk)
+{
+    /* A disabled thread counts until the redo that it left behind is read. */
+    size_t count = 0;
+    for (size_t i = 0; i < walk->inventory.threads.count; i++) {
+        const RedoThread *thread = &walk->inventory.threads.items[i];
+        count += thread->is_enabled || thread->end_scn > walk->watermark;
+    }
+    return count > 1;
+}
+
+bool log_walk_is_at_end(const LogWalk *walk)
+{
+    for (size_t i = 0; i < walk->threads.count; i++)
+        if (!walk->threads.items[i].is_at_end)
+            return false;
+    return true;
+}
+
+/* A row can span from the previous log only until one of this log's own has been seen. */
+static bool wants_overlap(const ThreadWalk *thread, const StreamCursor *cursor)
+{
+    return thread->mark.overlaps &&
+           stream_cursor_sequence(cursor, thread->thread) < thread->mark.sequence;
+}
+
+static bool place(LogWalk *walk, Oracle *oracle, const RedoThread *thread, Error *err)
+{
+    LogMark mark;
+    Scn scn = walk->rewind_scn ? walk->rewind_scn : walk->watermark;
+    if (!inventory_list_archived(&walk->inventory, oracle, thread->number, 0, err) ||
+        !inventory_locate(&walk->inventory, thread, scn, walk->rewind_logs, &mark, err))
+        return false;
+    if (!find_thread(walk, thread->number))
+        VEC_PUSH(walk->threads, (ThreadWalk){.thread = thread->number});
+    log_mark_lower(&find_thread(walk, thread->number)->mark, mark);
+    return true;
+}
+
+bool log_walk_list(LogWalk *walk, Oracle *oracle, const StreamCursor *cursor, Error *err)
+{
+    Inventory *inventory = &walk->inventory;
+    if (!inventory_list(inventory, oracle, err))
+        return false;
+    for (size_t i = 0; i < inventory->threads.count; i++) {
+        const RedoThread *now = &inventory->threads.items[i];
+        const ThreadWalk *thread = find_thread(walk, now->number);
+        bool ok = !thread || walk->rewind_scn
+                      ? place(walk, oracle, now, err)
+                      : inventory_list_archived(
+                            inventory, oracle, now->number,
+                            thread->mark.sequence - wants_overlap(thread, cursor), err);
+        if (!ok)
+            return false;
+    }
+    walk->rewind_scn = walk->rewind_logs = 0;
+    return true;
+}
+
+void log_walk_add_closed(const LogWalk *walk, uint16_t thread, uint32_t from_sequence,
+                         uint32_t count, MiningStep *step)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const RedoLog *log = inventory_choose(&walk->inventory, thread, from_sequence + i);
+        if (!log || log->next_scn == SCN_MAX)
+            return;
+        VEC_PUSH(step->logs, *log);
+    }
+}
+
+/* A copy of the database that went its own way has the same sequences at other SCNs. */
+static bool check_lineage(const LogWalk *walk, const ThreadWalk *thread, const RedoThread *now,
+                          const RedoLog *log, Error *err)
+{
+    if (!log && !walk->inventory.applied_scn && now->is_open &&
+        thread->mark.sequence > now->sequence + 1)
+        return error_set(err, ERR_REINCARNATED,
+                         ERROR_REINCARNATED_TEXT " The position is in log %u of thread %u, but the "
+                                                 "database has only reached log %u",
+                         thread->mark.sequence, thread->thread, now->sequence);
+    if (log && log->first_scn < thread->mark.first_scn)
+        return error_set(err, ERR_REINCARNATED,
+                         ERROR_REINCARNATED_TEXT " Log %u of thread %u began at SCN %" PRIu64
+                                                 " and now begins at %" PRIu64,
+                         log->sequence, log->thread, thread->mark.first_scn, log->first_scn);
+    return true;
+}
+
+/* The SCN at which the first thread runs out of the logs that one step may take. */
+static Scn find_horizon(const LogWalk *walk, uint32_t max_logs)
+{
+    Scn horizon = SCN_MAX;
+    for (size_t i = 0; i < walk->threads.count; i++) {
+        const ThreadWalk *thread = &walk->threads.items[i];
+        const RedoLog *beyond =
+            inventory_choose(&walk->inventory, thread->thread, thread->mark.sequence + max_logs);
+        if (beyond)
+            horizon = MIN(horizon, beyond->first_scn);
+    }
+    return horizon;
+}
+
+static bool plan_thread(LogWalk *walk, const RedoThread *now, uint32_t max_logs, Scn horizon,
+                        bool overlap, MiningStep *step, Error *err)
+{
+    const Inventory *inventory = &walk->inventory;
+    ThreadWalk *thread = find_thread(walk, now->number);
+    LogMark next = thread->mark;
+    const RedoLog *log = inventory_choose(inventory, now->number, next.sequence);
+    thread->is_at_end = false;
+    if (!check_lineage(walk, thread, now, log, err) ||
+        (!log && !inventory_explain_absence(inventory, now, next, err)))
+        return false;
+    if (log)
+        thread->mark.first_scn = log->first_scn;
+
+    const RedoLog *previous = inventory_choose(inventory, now->number, next.sequence - 1);
+    if (log && log->first_scn <= horizon && overlap && previous &&
+        inventory_failures(inventory, previous->path) == 0)
+        VEC_PUSH(step->logs, *previous);
+    for (; log && log->first_scn <= horizon && max_logs; max_logs--) {
+        VEC_PUSH(step->logs, *log);
+        if (log->next_scn == SCN_MAX) {
+            thread->is_at_end = true;
+            return true;
+        }
+        next = (LogMark){log->sequence + 1, log->next_scn, false};
+        log = inventory_choose(inventory, now->number, next.sequence);
+    }
+    Error hole;
+    thread->is_at_end = !log && inventory_explain_absence(inventory, now, next, &hole);
+    return true;
+}
+
+static void set_range(const LogWalk *walk, MiningStep *step)
+{
+    Scn end = 0;
+    Scn present = 0;
+    step->start_scn = SCN_MAX;
+    for (size_t i = 0; i < step->logs.count; i++) {
+        step->start_scn = MIN(step->start_scn, step->logs.items[i].first_scn);
+        end = MAX(end, step->logs.items[i].next_scn);
+    }
+    for (size_t i = 0; i < walk->inventory.threads.count; i++)
+        present = MAX(present, walk->inventory.threads.items[i].last_scn);
+    step->by_range = walk->inventory.by_range;
+    step->end_scn = 0;
+    if (step->by_range)
+        step->end_scn = end == SCN_MAX || log_walk_is_merging(walk)
+                            ? MAX(present, step->start_scn) + SCNS_PAST_THE_PRESENT
+                            : end - 1;
+}
+
+bool log_walk_plan(LogWalk *walk, const StreamCursor *cursor, uint32_t max_logs, bool may_overlap,
+                   MiningStep *step, Error *err)
+{
+    const RedoThreads *threads = &walk->inventory.threads;
+    /* One SCN range cannot end at a log boundary of several threads. */
+    if (walk->inventory.by_range && log_walk_is_merging(walk))
+        max_logs = UINT32_MAX / 2;
+    Scn horizon = find_horizon(walk, max_logs);
+    step->logs.count = 0;
+    for (size_t i = 0; i < threads->count; i++) {
+        bool overlap =
+            may_overlap && wants_overlap(find_thread(walk, threads->items[i].number), cursor);
+        if (!plan_thread(walk, &threads->items[i], max_logs, horizon, overlap, step, err))
+            return false;
+    }
+    set_range(walk, step);
+    return true;
+}
+
+static void update_watermark(LogWalk *walk)
+{
+    Scn lowest = SCN_MAX;
+    Scn last_end = 0;
+    for (size_t i = 0; i < walk->inventory.threads.count; i++) {
+        const RedoThread *now = &walk->inventory.threads.items[i];
+        ThreadWalk *thread = find_thread(walk, now->number);
+        if (thread->mark.first_scn)
+            thread->safe_scn = MAX(thread->safe_scn, thread->mark.first_scn - 1);
+        /* A thread that is closed and read to its end holds nothing back. */
+        bool is_spent = !now->is_open &&
+                        (thread->safe_scn + 1 >= now->end_scn || now->end_scn <= walk->watermark);
+        if (!is_spent || walk->inventory.applied_scn)
+            lowest = MIN(lowest, is_spent && !now->is_enabled ? SCN_MAX : thread->safe_scn);
+        last_end = MAX(last_end, thread->safe_scn);
+    }
+    walk->watermark = MAX(walk->watermark, lowest == SCN_MAX ? last_end : lowest);
+}
+
+static void move_mark(ThreadWalk *thread, const StreamCursor *cursor, uint32_t sequence,
+                      Scn first_scn)
+{
+    if (sequence > thread->mark.sequence)
+        thread->mark =
+            (LogMark){sequence, first_scn, stream_cursor_has_open(cursor, thread->thread)};
+}
+
+void log_walk_follow(LogWalk *walk, const StreamCursor *cursor, const MiningStep *step)
+{
+    for (size_t i = 0; i < step->logs.count; i++) {
+        const RedoLog *log = &step->logs.items[i];
+        ThreadWalk *thread = find_thread(walk, log->thread);
+        if (log->sequence == stream_cursor_sequence(cursor, log->thread) &&
+            log->sequence > thread->mark.sequence)
+            thread->mark = (LogMark){log->sequence, log->first_scn, true};
+    }
+    update_watermark(walk);
+}
+
+void log_walk_finish(LogWalk *walk, const StreamCursor *cursor, const MiningStep *step)
+{
+    for (size_t i = 0; i < step->logs.count; i++) {
+        const RedoLog *log = &step->logs.items[i];
+        if (log->next_scn != SCN_MAX)
+            move_mark(find_thread(walk, log->thread), cursor, log->sequence + 1, log->next_scn);
+    }
+    const RedoThreads *threads = &walk->inventory.threads;
+    size_t open_count = 0;
+    for (size_t i = 0; i < threads->count; i++)
+        open_count += threads->items[i].is_open;
+    for (size_t i = 0; i < threads->count; i++) {
+        const RedoThread *now = &threads->items[i];
+        ThreadWalk *thread = find_thread(walk, now->number);
+        if (!thread->is_at_end || walk->inventory.archive_only)
+            continue;
+        thread->as_read = *now;
+        /* Another instance may yet commit at the SCN that this one wrote last. */
+        Scn written =
+            now->is_open ? now->last_scn - (open_count > 1 && now->last_scn) : now->end_scn;
+        thread->safe_scn = MAX(thread->safe_scn, written);
+    }
+    update_watermark(walk);
+}

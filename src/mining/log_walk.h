@@ -1,0 +1,46 @@
+/* log_walk.h: walks each redo thread's logs in sequence: chooses the logs of the next step, and
+ * works out the SCN through which all threads have been read. One thread. */
+#pragma once
+#include "mining/inventory.h"
+#include "mining/stream_cursor.h"
+
+typedef struct ThreadWalk {
+    uint16_t thread;
+    LogMark mark;       /* the first log that is not finished */
+    Scn safe_scn;       /* every commit of the thread through this has been handed over */
+    bool is_at_end;     /* the planned step reads all the redo that the thread has */
+    RedoThread as_read; /* the thread as it stood before the last step that reached its end */
+} ThreadWalk;
+
+typedef struct LogWalk {
+    Inventory inventory;
+    VEC(ThreadWalk) threads;
+    Scn rewind_scn; /* see Position */
+    uint32_t rewind_logs;
+    Scn watermark;
+} LogWalk;
+
+void log_walk_init(LogWalk *walk, const Config *config, const Database *database,
+                   const Position *position);
+void log_walk_free(LogWalk *walk);
+
+/* After inventory_read_threads: whether any thread has written since it was read to its end. */
+bool log_walk_has_news(const LogWalk *walk);
+/* Whether more than one thread can commit, so that commits must be merged by SCN. */
+bool log_walk_is_merging(const LogWalk *walk);
+bool log_walk_is_at_end(const LogWalk *walk);
+
+/* Lists the logs, and places threads that are new or must go back. */
+bool log_walk_list(LogWalk *walk, Oracle *oracle, const StreamCursor *cursor, Error *err);
+/* Fills in the step's logs, which may be none, and its range. Logs before a hole are planned first;
+ * it fails when a thread's very next log is missing. */
+bool log_walk_plan(LogWalk *walk, const StreamCursor *cursor, uint32_t max_logs, bool may_overlap,
+                   MiningStep *step, Error *err);
+/* Adds up to `count` closed logs of a thread to a step, stopping at a hole. */
+void log_walk_add_closed(const LogWalk *walk, uint16_t thread, uint32_t from_sequence,
+                         uint32_t count, MiningStep *step);
+
+/* In mid-step: a log is finished once a row of a later one has come. */
+void log_walk_follow(LogWalk *walk, const StreamCursor *cursor, const MiningStep *step);
+/* After a step was read to its end: only logs that were closed when it was planned are finished. */
+void log_walk_finish(LogWalk *walk, const StreamCursor *cursor, const MiningStep *step);

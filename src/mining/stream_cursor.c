@@ -1,0 +1,239 @@
+#include "mining/stream_cursor.h"
+
+#include "base/map.h"
+
+/* Enough of a row to know it again. */
+typedef struct Print {
+    RedoAddress address;
+    uint64_t slot;
+    uint32_t object_id;
+    uint8_t operation;
+    bool is_undo;
+} Print;
+
+typedef struct ThreadStream {
+    uint16_t thread;
+    VEC(Print) tail; /* the anchor, then each row admitted since */
+    bool is_past_anchor;
+    size_t replayed; /* how much of the tail this step has shown again */
+    size_t old_count;
+} ThreadStream;
+
+/* The latest transaction in an undo slot. */
+typedef struct Slot {
+    bool is_open;
+    uint16_t thread; /* 0 until one of its rows is seen */
+    uint32_t xid_sequence;
+    RedoAddress statement;
+} Slot;
+
+struct StreamCursor {
+    VEC(ThreadStream) threads;
+    IntMap slots;
+    Arena arena;
+    VEC(TransactionFloor) floors;
+};
+
+StreamCursor *stream_cursor_new(void)
+{
+    return mem_new(sizeof(StreamCursor));
+}
+
+void stream_cursor_free(StreamCursor *cursor)
+{
+    if (!cursor)
+        return;
+    for (size_t i = 0; i < cursor->threads.count; i++)
+        VEC_FREE(cursor->threads.items[i].tail);
+    VEC_FREE(cursor->threads);
+    VEC_FREE(cursor->floors);
+    intmap_free(&cursor->slots);
+    arena_free(&cursor->arena);
+    free(cursor);
+}
+
+static ThreadStream *find_thread(const StreamCursor *cursor, uint16_t thread)
+{
+    for (size_t i = 0; i < cursor->threads.count; i++)
+        if (cursor->threads.items[i].thread == thread)
+            return &cursor->threads.items[i];
+    return NULL;
+}
+
+static Slot *slot_of(StreamCursor *cursor, Xid xid)
+{
+    Slot *slot = intmap_get(&cursor->slots, xid_slot_key(xid));
+    if (!slot) {
+        slot = arena_new(&cursor->arena, sizeof *slot);
+        intmap_put(&cursor->slots, xid_slot_key(xid), slot);
+    }
+    return slot;
+}
+
+void stream_cursor_seed(StreamCursor *cursor, const OpenTransactions *open)
+{
+    for (size_t i = 0; i < open->count; i++)
+        *slot_of(cursor, open->items[i].xid) =
+            (Slot){.is_open = true, .xid_sequence = open->items[i].xid.sequence};
+}
+
+static bool is_open_on(const Slot *slot, uint16_t thread)
+{
+    return slot->is_open && (slot->thread == thread || slot->thread == 0);
+}
+
+static int compare_floors(const void *a, const void *b)
+{
+    return redo_address_compare(((const TransactionFloor *)a)->address,
+                                ((const TransactionFloor *)b)->address);
+}
+
+static void add_floor(StreamCursor *cursor, const ThreadStream *stream, MiningStep *step)
+{
+    RedoAddress anchor = stream->tail.items[0].address;
+    cursor->floors.count = 0;
+    size_t at = 0;
+    for (const MapSlot *entry; (entry = intmap_next(&cursor->slots, &at));) {
+        const Slot *slot = entry->value;
+        if (is_open_on(slot, stream->thread) && redo_address_compare(slot->statement, anchor) < 0)
+            VEC_PUSH(cursor->floors, (TransactionFloor){slot->xid_sequence, slot->statement});
+    }
+    ThreadFloor floor = {.thread = stream->thread, .address = anchor, .anchor = anchor};
+    if (cursor->floors.count) {
+        qsort(cursor->floors.items, cursor->floors.count, sizeof(TransactionFloor), compare_floors);
+        floor.transaction_count = MIN(cursor->floors.count, LOGMINER_MAX_FLOORS);
+        memcpy(floor.transactions, cursor->floors.items,
+               floor.transaction_count * sizeof(TransactionFloor));
+    }
+    if (cursor->floors.count > LOGMINER_MAX_FLOORS)
+        floor.address = cursor->floors.items[LOGMINER_MAX_FLOORS].address;
+    VEC_PUSH(step->floors, floor);
+}
+
+void stream_cursor_begin(StreamCursor *cursor, MiningStep *step)
+{
+    step->floors.count = 0;
+    for (size_t i = 0; i < step->logs.count; i++) {
+        const RedoLog *log = &step->logs.items[i];
+        if (i && log[-1].thread == log->thread)
+            continue;
+        if (!find_thread(cursor, log->thread))
+            VEC_PUSH(cursor->threads, (ThreadStream){.thread = log->thread});
+        ThreadStream *stream = find_thread(cursor, log->thread);
+        stream->replayed = 0;
+        stream->old_count = stream->tail.count;
+        stream->is_past_anchor =
+            stream->tail.count == 0 || stream->tail.items[0].address.sequence < log->sequence;
+        if (!stream->is_past_anchor)
+            add_floor(cursor, stream, step);
+    }
+}
+
+static bool was_in_tail(ThreadStream *stream, const Print *print)
+{
+    /* The search may jump ahead, as a filter that has grown since hides some rows. */
+    for (size_t i = stream->replayed; i < stream->old_count; i++) {
+        const Print *old = &stream->tail.items[i];
+        if (redo_address_compare(old->address, print->address) == 0 && old->slot == print->slot &&
+            old->object_id == print->object_id && old->operation == print->operation &&
+            old->is_undo == print->is_undo) {
+            stream->replayed = i + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_new(ThreadStream *stream, const MinedRow *row)
+{
+    Print print = {row->address, xid_slot_key(row->xid), row->object_id, row->operation,
+                   row->is_undo};
+    int order =
+        stream->tail.count ? redo_address_compare(row->address, stream->tail.items[0].address) : 1;
+    if (order > 0)
+        stream->tail.count = stream->old_count = stream->replayed = 0;
+    stream->is_past_anchor |= order >= 0;
+    if (!stream->is_past_anchor || was_in_tail(stream, &print))
+        return false;
+    VEC_PUSH(stream->tail, print);
+    return true;
+}
+
+static void follow_transaction(StreamCursor *cursor, const MinedRow *row)
+{
+    Slot *slot = slot_of(cursor, row->xid);
+    if (row->operation == OP_COMMIT || row->operation == OP_ROLLBACK) {
+        slot->is_open = false;
+        return;
+    }
+    if (!slot->is_open || row->operation == OP_START || mined_row_is_dml(row))
+        slot->statement = row->address;
+    if (row->xid.sequence != XID_PARTIAL)
+        slot->xid_sequence = row->xid.sequence;
+    slot->thread = row->thread;
+    slot->is_open = true;
+}
+
+static bool check_row(const MinedRow *row, Error *err)
+{
+    enum { STATUS_CORRUPT_BLOCK = 4, STATUS_HOLE = 1291 };
+    if (row->operation == OP_MISSING_SCN || row->status == STATUS_HOLE)
+        return error_set(err, ERR_LOG_GAP, "LogMiner reports missing redo at SCN %" PRIu64,
+                         row->scn);
+    if (row->status == STATUS_CORRUPT_BLOCK)
+        return error_set(err, ERR_CORRUPTION, "LogMiner reports a corrupt block at SCN %" PRIu64,
+                         row->scn);
+    bool has_place = row->address.sequence && row->thread;
+    if (!has_place && (mined_row_is_dml(row) || row->operation == OP_DDL))
+        return error_set(err, ERR_CORRUPTION,
+                         "a change at SCN %" PRIu64 " of transaction " XID_FORMAT
+                         " has no redo address, so it cannot be placed in order",
+                         row->scn, XID_ARG(row->xid));
+    return true;
+}
+
+static bool admit(StreamCursor *cursor, const MinedRow *row)
+{
+    ThreadStream *stream = find_thread(cursor, row->thread);
+    /* The COMMIT of an empty transaction can lack a thread, and a ROLLBACK an address. Neither may
+     * become the anchor, and ending a transaction a second time does no harm. */
+    if (!stream || (row->address.sequence == 0 && stream->tail.count == 0))
+        return true;
+    return is_new(stream, row);
+}
+
+bool stream_cursor_sift(StreamCursor *cursor, Buf *rows, Error *err)
+{
+    Str rest = buf_str(rows);
+    rows->len = 0;
+    for (MinedRow *row; (row = mined_row_next(&rest));) {
+        if (!check_row(row, err))
+            return false;
+        if (row->thread && !find_thread(cursor, row->thread))
+            return error_set(err, ERR_MINING_STEP_RETRY, "redo thread %u appeared during a step",
+                             row->thread);
+        if (!admit(cursor, row))
+            continue;
+        follow_transaction(cursor, row);
+        size_t size = row->size;
+        if ((char *)row != rows->ptr + rows->len)
+            memmove(rows->ptr + rows->len, row, size);
+        rows->len += size;
+    }
+    return true;
+}
+
+uint32_t stream_cursor_sequence(const StreamCursor *cursor, uint16_t thread)
+{
+    const ThreadStream *stream = find_thread(cursor, thread);
+    return stream && stream->tail.count ? stream->tail.items[0].address.sequence : 0;
+}
+
+bool stream_cursor_has_open(const StreamCursor *cursor, uint16_t thread)
+{
+    size_t at = 0;
+    for (const MapSlot *entry; (entry = intmap_next(&cursor->slots, &at));)
+        if (is_open_on(entry->value, thread))
+            return true;
+    return false;
+}
