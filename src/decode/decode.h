@@ -41,6 +41,7 @@ typedef struct DecodeGaps {
     const bool *needs_reselect;
     bool key_missing;      /* an image that the change should have lacks a key column */
     bool only_unpublished; /* an update that sets no published column to a new value */
+    bool is_nothing;       /* a LOB was selected and never written: there is no record to publish */
 } DecodeGaps;
 
 /* Decodes one change: `rows` packs an INSERT, UPDATE, DELETE or LOB row and the rows that
@@ -57,5 +58,6 @@ bool decode_change(Decoder *decoder, const DecodePlan *plan, Str rows, Arena *ar
  * NULL when the expression is not a constant that can be evaluated here, such as SYSDATE. */
 const char *decode_constant(const Column *column, Str expression, Arena *arena);
 
-/* Whether a row's text names its columns, so that reading it takes a name map. */
+/* Whether a row's text may name its columns, so that reading it takes a name map. A row without one
+ * is read by the names of its plan's layout. */
 bool decode_is_named(const MinedRow *row);

@@ -1,16 +1,32 @@
 /* lob_group.h: finds where one statement's change to one row ends. LogMiner shows a row with LOBs
  * as several rows: an INSERT with empty values, pieces, then an UPDATE. They are one change, for
- * publishing and for undo. Fed a transaction's rows in order, on one thread. */
+ * publishing and for undo. Nothing marks its end for certain, and most of the rows have no ROW_ID,
+ * so they are matched by the column values that they name. Fed a transaction's rows in order, on
+ * one thread. */
 #pragma once
 #include "model/mined_row.h"
+
+enum { LOB_GROUP_MOST_VALUES = 256, LOB_GROUP_MOST_COLUMNS = 32 };
 
 /* The change that is being followed, in a transaction. Zeroed at its start. */
 typedef struct LobGroup {
     uint32_t object_id;
     bool is_open;
+    bool has_row_id;   /* a row with the real ROW_ID has come, which ends a statement's rows */
+    bool is_writing;   /* more pieces of the last column may come */
+    bool has_data;     /* some have */
+    uint8_t operation; /* of its INSERT or UPDATE; 0 while it has only pieces */
+    uint8_t last_operation;
+    Scn last_scn;
+    RedoAddress first_address;
+    size_t value_count;
+    size_t column_count;
+    uint32_t values[LOB_GROUP_MOST_VALUES];   /* hashes of a name and its literal */
+    uint32_t columns[LOB_GROUP_MOST_COLUMNS]; /* hashes of the names that pieces wrote to */
 } LobGroup;
 
 /* Whether the row belongs to the change before it; if not, it starts the next one. Undo rows are
- * fed too: each stands alone, and ends the change before it. `has_lobs` says whether the row's
- * table stores large columns. */
+ * fed too: each stands alone, and ends the change before it. So are INTERNAL rows, which can end a
+ * change and bring its ROW_ID; one that belongs to none is for the caller to drop. `has_lobs` says
+ * whether the row's table stores large columns. */
 bool lob_group_continues(LobGroup *group, const MinedRow *row, bool has_lobs);

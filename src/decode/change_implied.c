@@ -1,0 +1,107 @@
+/* What a statement leaves to be understood. Oracle does not store a row's trailing NULLs, and
+ * ADD ... DEFAULT leaves old rows as they are, so redo can show NULL, or nothing, where a SELECT
+ * shows a value. */
+#include "decode/bytes.h"
+#include "decode/change.h"
+
+static const Value null_value = {.state = VALUE_NULL};
+
+/* Whether redo gives the column's value whenever it gives the whole row. */
+static bool is_scalar(const Column *column)
+{
+    return column->position > 0 && !column_is_large(column) && column->type != TYPE_OTHER &&
+           column->type != TYPE_UROWID;
+}
+
+static Value default_of(const Column *column)
+{
+    Str text = str_of(column->fast_default);
+    return column->fast_default ? (Value){text.ptr, (uint32_t)text.len, VALUE_PRESENT, false}
+                                : (Value){0};
+}
+
+static bool guard_has(Value guard, int bit)
+{
+    size_t at = (size_t)bit / 8 * 2;
+    unsigned char byte = 0;
+    return at + 2 <= guard.len && bytes_from_hex((Str){guard.ptr + at, 2}, &byte) &&
+           (byte >> bit % 8 & 1);
+}
+
+/* The value of a column with a fast default, in a row that stores nothing for it. */
+static Value resolve(const Change *change, const Column *column, bool is_listed)
+{
+    if (column->guard_bit < 0)
+        return default_of(column);
+    /* Without the guard, a NULL that is listed may be one that the user stored. */
+    if (change->guard.state == VALUE_UNKNOWN && is_listed)
+        return (Value){0};
+    return guard_has(change->guard, column->guard_bit) ? null_value : default_of(column);
+}
+
+/* Whether the before image has each column that the row must store, as all-column logging gives. */
+static bool is_whole_row(const Change *change)
+{
+    const Shape *shape = change->plan->shape;
+    int first_added = INT32_MAX;
+    int first_missing = INT32_MAX;
+    for (size_t i = 0; i < shape->column_count; i++) {
+        const Column *column = &shape->columns[i];
+        if (column->has_fast_default)
+            first_added = MIN(first_added, column->position);
+        else if (is_scalar(column) && change->before[i].state == VALUE_UNKNOWN &&
+                 !(change->is_raw && column->nullable))
+            first_missing = MIN(first_missing, column->position);
+    }
+    return change->has_old_values && first_missing >= first_added;
+}
+
+static void apply_fast_defaults(Change *change)
+{
+    const Shape *shape = change->plan->shape;
+    bool is_whole = is_whole_row(change);
+    for (size_t i = 0; i < shape->column_count; i++) {
+        const Column *column = &shape->columns[i];
+        bool is_listed = change->before[i].state == VALUE_NULL;
+        bool is_absent = change->before[i].state == VALUE_UNKNOWN && is_scalar(column);
+        if (!column->has_fast_default || !(is_listed || (is_absent && is_whole)))
+            continue;
+        change->before[i] = resolve(change, column, is_listed);
+        if (change->after && change->after[i].state == VALUE_UNKNOWN &&
+            change->before[i].state == VALUE_UNKNOWN)
+            change_write(change, i, (Value){0});
+    }
+}
+
+void change_complete_before(Change *change, bool is_delete)
+{
+    const Shape *shape = change->plan->shape;
+    if (change->plan->has_fast_defaults)
+        apply_fast_defaults(change);
+    if (!is_delete || !change->is_raw || !change->has_old_values)
+        return;
+    for (size_t i = 0; i < shape->column_count; i++)
+        if (change->before[i].state == VALUE_UNKNOWN && is_scalar(&shape->columns[i]) &&
+            !shape->columns[i].has_fast_default)
+            change->before[i] = null_value;
+}
+
+void change_complete_insert(Change *change)
+{
+    const Shape *shape = change->plan->shape;
+    for (size_t i = 0; i < shape->column_count; i++) {
+        if (change->after[i].state == VALUE_PRESENT)
+            continue;
+        const Column *column = &shape->columns[i];
+        if (change->after[i].state == VALUE_UNKNOWN && column->position != SHAPE_ROW_ID) {
+            if (!is_scalar(column))
+                change_write(change, i, (Value){0});
+            else if (change->is_raw)
+                change->after[i] = null_value;
+        }
+        /* A new row has its guard bit set, so only a NOT NULL column can mean its default. */
+        if (change->after[i].state == VALUE_NULL && column->has_fast_default &&
+            column->guard_bit < 0)
+            change_write(change, i, default_of(column));
+    }
+}

@@ -1,0 +1,200 @@
+#include "decode/decode.h"
+
+#include "decode/bytes.h"
+#include "decode/change.h"
+
+DecodePlan *decode_plan_new(const Codecs *codecs, const Layout *layout, const Shape *shape)
+{
+    int count = 0;
+    for (size_t i = 0; i < layout->column_count; i++)
+        count = MAX(count, layout->columns[i].position);
+    DecodePlan *plan = mem_new(sizeof *plan + ((size_t)count + 1) * sizeof(int));
+    *plan = (DecodePlan){codecs, layout, shape, name_map_of_layout(layout), count, -1, false};
+    for (int position = 0; position <= count; position++)
+        plan->slots[position] = SLOT_IGNORED;
+    for (size_t i = 0; i < layout->column_count; i++)
+        if (layout->columns[i].role == ROLE_GUARD)
+            plan->slots[layout->columns[i].position] = SLOT_GUARD;
+    for (size_t i = 0; i < shape->column_count; i++) {
+        const Column *column = &shape->columns[i];
+        ASSERT(column->position <= count);
+        if (column->position == SHAPE_ROW_ID)
+            plan->row_id_column = (int)i;
+        else if (column->position > 0)
+            plan->slots[column->position] = (int)i;
+        plan->has_fast_defaults |= column->has_fast_default;
+    }
+    return plan;
+}
+
+void decode_plan_free(DecodePlan *plan)
+{
+    free(plan);
+}
+
+Decoder *decoder_new(void)
+{
+    return mem_new(sizeof(Decoder));
+}
+
+void decoder_free(Decoder *decoder)
+{
+    if (!decoder)
+        return;
+    reader_free(&decoder->reader);
+    buf_free(&decoder->target);
+    buf_free(&decoder->assembled);
+    free(decoder);
+}
+
+/* What the rows of one change are. */
+typedef struct Survey {
+    const MinedRow *statement; /* the first INSERT, UPDATE or DELETE */
+    const char *row_id;        /* the first real one */
+    bool has_pieces;
+} Survey;
+
+static bool refuse_operation(const MinedRow *row, Error *err)
+{
+    if (row->operation != OP_UNSUPPORTED)
+        return error_set(err, ERR_DECODE, "operation code %u is not known", row->operation);
+    error_record(err, ERR_DECODE,
+                 "LogMiner reports the change as UNSUPPORTED (operation code 255) and gives no "
+                 "values");
+    return error_remedy(err, "Look for a column that LogMiner cannot mine (BOOLEAN, JSON, VECTOR, "
+                             "BFILE, a nested table) or a name over 30 characters. Remove it and "
+                             "run `redotap reset --table NAME`, or leave the table out with "
+                             "cdc.tables.exclude.");
+}
+
+static bool survey_rows(Str rows, Survey *survey, Error *err)
+{
+    for (const MinedRow *row; (row = mined_row_next(&rows));) {
+        if (mined_row_is_dml(row))
+            survey->statement = survey->statement ? survey->statement : row;
+        else if (mined_row_is_lob_piece(row))
+            survey->has_pieces = true;
+        else if (row->operation != OP_INTERNAL)
+            return refuse_operation(row, err);
+        if (!survey->row_id && !redo_row_id_is_placeholder(row->row_id))
+            survey->row_id = row->row_id;
+    }
+    return true;
+}
+
+/* Statements go first, since the pieces of a value can come before the INSERT that empties it. */
+static bool read_statements(Change *change, Str rows, const MinedRow *first)
+{
+    for (const MinedRow *row; (row = mined_row_next(&rows));) {
+        unsigned clauses = row == first ? CHANGE_ALL_CLAUSES : change->after ? 1U << CLAUSE_SET : 0;
+        if (mined_row_is_dml(row) && !change_read(change, row, mined_row_sql(row), clauses))
+            return false;
+    }
+    return true;
+}
+
+/* Lays the new values over the old, and says whether any of them differs. */
+static bool overlay(Change *change)
+{
+    bool differs = false;
+    for (size_t i = 0; i < change->plan->shape->column_count; i++) {
+        Value *after = &change->after[i];
+        const Value *before = &change->before[i];
+        if (after->state != VALUE_UNKNOWN)
+            differs = differs || after->state != before->state ||
+                      !bytes_equal(value_text(*after), value_text(*before));
+        else if (change->needs_reselect && change->needs_reselect[i])
+            differs = true;
+        else
+            *after = *before;
+    }
+    return differs;
+}
+
+static void set_row_id(Change *change, const char *row_id, Record *record)
+{
+    if (!row_id && change->row_id.len)
+        row_id = change->row_id.ptr;
+    if (!row_id) {
+        memset(record->row_id, 0, ROW_ID_LENGTH);
+        return;
+    }
+    memcpy(record->row_id, row_id, ROW_ID_LENGTH);
+    int column = change->plan->row_id_column;
+    Value value;
+    Arena *arena = change->decoder->reader.arena;
+    if (column < 0 ||
+        !canonical_text(arena_copy(arena, (Str){row_id, ROW_ID_LENGTH}), false, arena, &value))
+        return;
+    if (change->before)
+        change->before[column] = value;
+    if (change->after)
+        change->after[column] = value;
+}
+
+static bool check_key(const Change *change, DecodeGaps *gaps)
+{
+    const Shape *shape = change->plan->shape;
+    for (size_t k = 0; k < shape->key_count; k++) {
+        size_t i = shape->key[k];
+        gaps->key_missing |= (change->before && change->before[i].state == VALUE_UNKNOWN) ||
+                             (change->after && change->after[i].state == VALUE_UNKNOWN);
+        if (change->is_raw && !change->before && change->after[i].state == VALUE_NULL &&
+            !shape->columns[i].nullable)
+            return error_set(change->err, ERR_DECODE,
+                             "column %s is a key, yet the row has no value at its position",
+                             shape->columns[i].name);
+    }
+    return true;
+}
+
+bool decode_change(Decoder *decoder, const DecodePlan *plan, Str rows, Arena *arena, Record *record,
+                   DecodeGaps *gaps, Error *err)
+{
+    Survey survey = {0};
+    if (!survey_rows(rows, &survey, err))
+        return false;
+    uint8_t operation = survey.statement ? survey.statement->operation : OP_UPDATE;
+    size_t count = plan->shape->column_count;
+    Value *values = arena_new(arena, (operation == OP_UPDATE ? 2 : 1) * count * sizeof(Value));
+    Change change = {.decoder = decoder, .plan = plan, .err = err};
+    change.before = operation == OP_INSERT ? NULL : values;
+    change.after = operation == OP_DELETE ? NULL : values + (operation == OP_UPDATE ? count : 0);
+    decoder->reader.codecs = plan->codecs;
+    decoder->reader.arena = arena;
+
+    bool has_written = survey.statement != NULL;
+    if (!read_statements(&change, rows, survey.statement) ||
+        (survey.has_pieces && change.after && !change_apply_pieces(&change, rows, &has_written)))
+        return false;
+    if (operation == OP_INSERT)
+        change_complete_insert(&change);
+    else
+        change_complete_before(&change, operation == OP_DELETE);
+    *gaps = (DecodeGaps){.only_unpublished = operation == OP_UPDATE && !overlay(&change),
+                         .needs_reselect = change.needs_reselect,
+                         .is_nothing = !has_written};
+
+    record->kind = operation == OP_INSERT   ? RECORD_INSERT
+                   : operation == OP_UPDATE ? RECORD_UPDATE
+                                            : RECORD_DELETE;
+    record->shape = plan->shape;
+    record->before = change.before;
+    record->after = change.after;
+    set_row_id(&change, survey.row_id, record);
+    return !has_written || check_key(&change, gaps);
+}
+
+bool decode_is_named(const MinedRow *row)
+{
+    /* Only a statement that LogMiner marks as not executable can be raw. */
+    if (row->status != 2 || !mined_row_is_dml(row))
+        return row->sql_len > 0 && (mined_row_is_dml(row) || mined_row_is_lob_piece(row));
+    /* The first column's name follows the owner's and the table's. */
+    Str rest = mined_row_sql(row);
+    Str name = {0};
+    for (int quotes = 0; quotes < 6; quotes++)
+        if (!str_split(&rest, '"', &name))
+            return false;
+    return !statement_raw_position(name);
+}

@@ -1,0 +1,218 @@
+#include "decode/lob_group.h"
+
+#include "decode/lob_piece.h"
+
+static uint32_t hash_name(Str name)
+{
+    return (uint32_t)(str_hash(name) >> 32);
+}
+
+static uint32_t hash_term(const Term *term)
+{
+    return hash_name(term->name) * 31 + hash_name(term->literal.text);
+}
+
+/* NULLs are left out, as a raw row may omit them. */
+static bool identifies(const Term *term)
+{
+    return term->literal.kind != LITERAL_NULL && term->literal.kind != LITERAL_WITHHELD;
+}
+
+static bool holds(const uint32_t *hashes, size_t count, uint32_t hash)
+{
+    for (size_t i = 0; i < count; i++)
+        if (hashes[i] == hash)
+            return true;
+    return false;
+}
+
+/* Old and new values alike: which of them the pieces of an UPDATE name is not known. */
+static void remember_values(LobGroup *group, Str sql)
+{
+    Statement statement;
+    Term term;
+    group->value_count = 0;
+    statement_open(&statement, sql);
+    while (group->value_count < LOB_GROUP_MOST_VALUES && statement_next(&statement, &term))
+        if (identifies(&term))
+            group->values[group->value_count++] = hash_term(&term);
+}
+
+/* How a statement's VALUES or WHERE compare with the values remembered. */
+typedef struct Overlap {
+    size_t shared;
+    bool has_other; /* a value that is not among them */
+} Overlap;
+
+static Overlap overlap_with(const LobGroup *group, Str sql)
+{
+    /* Of a very wide row only the first values are remembered, so only those can be compared. */
+    bool is_partial = group->value_count == LOB_GROUP_MOST_VALUES;
+    Overlap overlap = {0};
+    Statement statement;
+    Term term;
+    statement_open(&statement, sql);
+    while (statement_next(&statement, &term)) {
+        if (term.clause == CLAUSE_SET || !identifies(&term))
+            continue;
+        if (holds(group->values, group->value_count, hash_term(&term)))
+            overlap.shared++;
+        else if (!is_partial || overlap.shared < LOB_GROUP_MOST_VALUES / 2)
+            overlap.has_other = true;
+    }
+    return overlap;
+}
+
+static bool is_same_row(const LobGroup *group, Str sql)
+{
+    return group->value_count == 0 || !overlap_with(group, sql).has_other;
+}
+
+/* Rows of one redo record, or of one SCN, are the best sign left that they share a statement. */
+static bool is_adjacent(const LobGroup *group, const MinedRow *row)
+{
+    return row->scn == group->last_scn ||
+           redo_address_compare(row->address, group->first_address) == 0;
+}
+
+static bool was_written(const LobGroup *group, Str column)
+{
+    return holds(group->columns, group->column_count, hash_name(column));
+}
+
+/* Whether an UPDATE sets only large columns, and none that pieces wrote. No before image has a
+ * large column, and every other column that is set is in it. */
+static bool sets_only_new_lobs(const LobGroup *group, Str sql)
+{
+    uint32_t set[LOB_GROUP_MOST_VALUES];
+    size_t count = 0;
+    Statement statement;
+    Term term;
+    statement_open(&statement, sql);
+    while (statement_next(&statement, &term)) {
+        if (term.clause == CLAUSE_WHERE) {
+            if (holds(set, count, hash_name(term.name)))
+                return false;
+            continue;
+        }
+        /* An XMLTYPE's pieces are followed by an UPDATE that holds its locator. */
+        bool is_echo = group->last_operation == OP_XML_END && term.literal.kind == LITERAL_HEX;
+        if (count == COUNT_OF(set) || (was_written(group, term.name) && !is_echo))
+            return false;
+        set[count++] = hash_name(term.name);
+    }
+    return !statement.fault;
+}
+
+static bool update_continues(const LobGroup *group, const MinedRow *row)
+{
+    bool is_awaited = group->operation && !group->has_row_id;
+    if (redo_row_id_is_placeholder(row->row_id) && group->operation != OP_INSERT)
+        return false;
+    bool follows_pieces = group->column_count && is_adjacent(group, row);
+    return (is_awaited || follows_pieces || group->last_operation == OP_XML_END) &&
+           sets_only_new_lobs(group, mined_row_sql(row)) && is_same_row(group, mined_row_sql(row));
+}
+
+/* A BasicFile that is kept out of its row can be written before the row is inserted. */
+static bool insert_continues(const LobGroup *group, const MinedRow *row)
+{
+    return !group->operation && !group->has_row_id && group->is_writing && group->value_count &&
+           redo_row_id_is_placeholder(row->row_id) &&
+           overlap_with(group, mined_row_sql(row)).shared == group->value_count;
+}
+
+static bool is_current_column(const LobGroup *group, Str column)
+{
+    return group->column_count && group->columns[group->column_count - 1] == hash_name(column);
+}
+
+static bool piece_continues(const LobGroup *group, const MinedRow *row, const LobPiece *piece)
+{
+    bool opens = piece->action == PIECE_SELECT || piece->action == PIECE_BEGIN;
+    bool is_announced = group->last_operation == OP_LOB_LOCATOR;
+    /* A locator with a real ROW_ID is a DBMS_LOB call, which is a statement of its own. */
+    if (piece->action == PIECE_SELECT && !redo_row_id_is_placeholder(row->row_id))
+        return false;
+    if (opens && group->has_row_id && !(piece->action == PIECE_BEGIN && is_adjacent(group, row)))
+        return false;
+    if (!piece->column.len)
+        return opens || is_announced || group->is_writing || !group->has_row_id;
+    if (!is_same_row(group, piece->target))
+        return false;
+    if (!was_written(group, piece->column))
+        return opens || is_announced || !group->has_row_id;
+    if (!group->is_writing || !is_current_column(group, piece->column))
+        return false;
+    /* A BasicFile is selected again before its trim. A second statement starts over at 1. */
+    if (opens)
+        return piece->action == PIECE_SELECT && is_adjacent(group, row);
+    return !(piece->action == PIECE_WRITE && piece->offset == 1 && group->has_data);
+}
+
+static void start(LobGroup *group, const MinedRow *row)
+{
+    group->is_open = true;
+    group->object_id = row->object_id;
+    group->has_row_id = group->is_writing = group->has_data = false;
+    group->operation = 0;
+    group->first_address = row->address;
+    group->value_count = group->column_count = 0;
+}
+
+static bool follow_piece(LobGroup *group, const MinedRow *row, bool may_continue)
+{
+    Buf scratch = {0};
+    LobPiece piece = lob_piece_read(row, &scratch);
+    bool continues = may_continue && piece_continues(group, row, &piece);
+    if (!continues)
+        start(group, row);
+    if (piece.column.len && !group->value_count)
+        remember_values(group, piece.target);
+    if (piece.column.len && !is_current_column(group, piece.column)) {
+        group->column_count = MIN(group->column_count + 1, LOB_GROUP_MOST_COLUMNS);
+        group->columns[group->column_count - 1] = hash_name(piece.column);
+        group->has_data = false;
+    }
+    if (piece.column.len || piece.action != PIECE_SELECT)
+        group->is_writing = piece.action != PIECE_TRIM && piece.action != PIECE_END;
+    group->has_data |= piece.action == PIECE_WRITE;
+    buf_free(&scratch);
+    return continues;
+}
+
+static bool follow_statement(LobGroup *group, const MinedRow *row, bool may_continue)
+{
+    bool continues = may_continue && (row->operation == OP_INSERT ? insert_continues(group, row)
+                                                                  : update_continues(group, row));
+    if (!continues)
+        start(group, row);
+    if (!group->operation) {
+        group->operation = row->operation;
+        remember_values(group, mined_row_sql(row));
+    }
+    group->is_writing = false;
+    return continues;
+}
+
+bool lob_group_continues(LobGroup *group, const MinedRow *row, bool has_lobs)
+{
+    bool may_continue = group->is_open && group->object_id == row->object_id;
+    bool continues;
+    if (row->operation == OP_INTERNAL) {
+        group->has_row_id |= may_continue && !redo_row_id_is_placeholder(row->row_id);
+        return group->is_open;
+    }
+    if (!row->is_undo && has_lobs && (row->operation == OP_INSERT || row->operation == OP_UPDATE)) {
+        continues = follow_statement(group, row, may_continue);
+    } else if (!row->is_undo && !mined_row_is_dml(row) && mined_row_is_lob_piece(row)) {
+        continues = follow_piece(group, row, may_continue);
+    } else {
+        group->is_open = false;
+        return false;
+    }
+    group->has_row_id |= !redo_row_id_is_placeholder(row->row_id);
+    group->last_operation = row->operation;
+    group->last_scn = row->scn;
+    return continues;
+}
