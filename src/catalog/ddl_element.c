@@ -1,0 +1,252 @@
+/* The elements of a table: column definitions and constraints. A word that is not known in one is a
+ * fault, since it may be a column that lacks its comma. */
+#include "catalog/ddl_reading.h"
+
+#define CONSTRAINT_STARTS "CONSTRAINT|NOT NULL|NULL|PRIMARY KEY|UNIQUE|CHECK|REFERENCES"
+#define PROPERTY_STARTS                                                                  \
+    CONSTRAINT_STARTS "|DEFAULT|GENERATED|AS|VISIBLE|INVISIBLE|COLLATE|ENCRYPT|DECRYPT|" \
+                      "ANNOTATIONS|SORT|DOMAIN|RESERVABLE|NOT RESERVABLE|DROP IDENTITY|" \
+                      "SCOPE IS|WITH ROWID"
+/* What may follow a column that ALTER TABLE adds without parentheses. */
+#define STORAGE_STARTS "LOB|XMLTYPE|NESTED TABLE|VARRAY|JSON"
+
+static bool is_element_over(const Tokens *tokens)
+{
+    return tokens_are_over(tokens) || tokens_at(tokens, ",|)|" DDL_CLAUSE_STARTS);
+}
+
+static void skip_until(Tokens *tokens, const char *phrases)
+{
+    while (!is_element_over(tokens) && !tokens_at(tokens, phrases))
+        tokens_skip(tokens);
+}
+
+const char *ddl_read_name(Reading *reading)
+{
+    const char *name = tokens_take_name(&reading->tokens, reading->arena);
+    if (!name)
+        tokens_fail(&reading->tokens, "expected a name");
+    return name ? name : "";
+}
+
+Names ddl_read_names(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    VEC(const char *) list = {0};
+    if (!tokens_take(tokens, "("))
+        tokens_fail(tokens, "expected a list of columns");
+    do {
+        VEC_PUSH(list, ddl_read_name(reading));
+        tokens_take(tokens, "ASC|DESC");
+    } while (tokens_take(tokens, ","));
+    if (list.count > DDL_MOST_COLUMNS || !tokens_take(tokens, ")"))
+        tokens_fail(tokens, "expected a comma or a closing parenthesis");
+    Names names = {arena_alloc(reading->arena, list.count * sizeof(char *)), list.count};
+    memcpy(names.items, list.items, list.count * sizeof(char *));
+    VEC_FREE(list);
+    return names;
+}
+
+/* Passes a constraint's state, and says whether it is enabled. */
+static bool read_state(Tokens *tokens, bool *is_validated)
+{
+    bool is_enabled = true;
+    *is_validated = true;
+    for (;;) {
+        is_enabled &= !tokens_at(tokens, "DISABLE");
+        *is_validated &= !tokens_at(tokens, "NOVALIDATE|DEFERRABLE");
+        if (tokens_take(tokens, "USING INDEX|EXCEPTIONS INTO"))
+            skip_until(tokens, "ENABLE|DISABLE|NOVALIDATE|" CONSTRAINT_STARTS);
+        else if (!tokens_take(tokens, "ENABLE|DISABLE|VALIDATE|NOVALIDATE|RELY|NORELY|DEFERRABLE|"
+                                      "NOT DEFERRABLE|INITIALLY IMMEDIATE|INITIALLY DEFERRED|"
+                                      "PRECHECK|NOPRECHECK"))
+            return is_enabled;
+    }
+}
+
+static void skip_reference(Reading *reading)
+{
+    const char *owner;
+    tokens_take_object(&reading->tokens, reading->arena, &owner);
+    if (tokens_at(&reading->tokens, "("))
+        tokens_skip(&reading->tokens);
+    tokens_take(&reading->tokens, "ON DELETE CASCADE|ON DELETE SET NULL");
+}
+
+/* `column` is the definition that the constraint stands in, or NULL for one of the table. A key is
+ * returned rather than added, as its column must come first. */
+static Step read_constraint(Reading *reading, Step *column)
+{
+    Tokens *tokens = &reading->tokens;
+    Step key = {.kind = STEP_ADD_KEY};
+    if (tokens_take(tokens, "CONSTRAINT"))
+        key.name = ddl_read_name(reading);
+    key.is_primary = tokens_at(tokens, "PRIMARY KEY");
+    Switch nullable = SWITCH_UNSAID;
+    if (tokens_take(tokens, "PRIMARY KEY|UNIQUE")) {
+        if (column) {
+            key.columns = (Names){arena_alloc(reading->arena, sizeof(char *)), 1};
+            key.columns.items[0] = column->name;
+        } else {
+            key.columns = ddl_read_names(reading);
+        }
+    } else if (tokens_take(tokens, "NOT NULL")) {
+        nullable = SWITCH_OFF;
+    } else if (tokens_take(tokens, "NULL")) {
+        nullable = SWITCH_ON;
+    } else if (tokens_take(tokens, "CHECK|FOREIGN KEY")) {
+        tokens_skip(tokens);
+        if (!column && tokens_take(tokens, "REFERENCES"))
+            skip_reference(reading);
+    } else if (tokens_take(tokens, "REFERENCES")) {
+        skip_reference(reading);
+    } else {
+        tokens_fail(tokens, "expected a constraint");
+    }
+    bool is_validated;
+    bool is_enabled = read_state(tokens, &is_validated);
+    /* The dictionary shows a column as nullable unless its constraint is known to hold. */
+    if (column && nullable && is_enabled && is_validated)
+        column->nullable = nullable;
+    if (!is_enabled)
+        key.columns.count = 0;
+    return key;
+}
+
+static void read_default(Reading *reading, Step *step)
+{
+    Tokens *tokens = &reading->tokens;
+    if (tokens_take(tokens, "ON NULL")) {
+        step->nullable = SWITCH_OFF;
+        tokens_take(tokens, "FOR INSERT ONLY|FOR INSERT AND UPDATE");
+    }
+    const char *start = tokens->text.ptr;
+    int open_cases = 0;
+    if (is_element_over(tokens)) {
+        tokens_fail(tokens, "expected the default value");
+        return;
+    }
+    do {
+        open_cases += tokens_at(tokens, "CASE") - tokens_at(tokens, "END");
+        step->fills_each_row |= tokens_at(tokens, "NEXTVAL|CURRVAL|\"NEXTVAL\"|\"CURRVAL\"");
+        tokens_skip(tokens);
+    } while (!is_element_over(tokens) && (open_cases > 0 || !tokens_at(tokens, PROPERTY_STARTS)));
+    if (!tokens->fault)
+        step->column.default_text =
+            arena_copy(reading->arena, (Str){start, (size_t)(tokens->previous_end - start)}).ptr;
+}
+
+static void read_generated(Reading *reading, Step *step)
+{
+    Tokens *tokens = &reading->tokens;
+    tokens_take(tokens, "ALWAYS|BY DEFAULT");
+    if (tokens_take(tokens, "ON NULL"))
+        tokens_take(tokens, "FOR INSERT ONLY|FOR INSERT AND UPDATE");
+    if (tokens_take(tokens, "AS IDENTITY")) {
+        step->nullable = SWITCH_OFF;
+        step->fills_each_row = true;
+        skip_until(tokens, PROPERTY_STARTS);
+    } else if (tokens_take(tokens, "AS") && tokens_at(tokens, "(")) {
+        tokens_skip(tokens);
+        tokens_take(tokens, "VIRTUAL");
+        step->column.role = ROLE_VIRTUAL;
+    } else {
+        tokens_fail(tokens, "expected AS IDENTITY, or AS and an expression");
+    }
+}
+
+static bool read_property(Reading *reading, Step *step)
+{
+    Tokens *tokens = &reading->tokens;
+    if (tokens_take(tokens, "DEFAULT")) {
+        read_default(reading, step);
+    } else if (tokens_take(tokens, "GENERATED") || tokens_at(tokens, "AS")) {
+        read_generated(reading, step);
+    } else if (tokens_take(tokens, "VISIBLE")) {
+        step->visible = SWITCH_ON;
+    } else if (tokens_take(tokens, "INVISIBLE")) {
+        step->visible = SWITCH_OFF;
+    } else if (tokens_take(tokens, "COLLATE")) {
+        step->column.collation = ddl_read_name(reading);
+    } else if (tokens_take(tokens, "ENCRYPT|DECRYPT")) {
+        step->fills_each_row = true;
+        skip_until(tokens, PROPERTY_STARTS);
+    } else if (tokens_take(tokens, "ANNOTATIONS|DOMAIN|SCOPE IS|EVALUATE USING|UNUSABLE")) {
+        skip_until(tokens, PROPERTY_STARTS);
+    } else {
+        return tokens_take(tokens, "SORT|RESERVABLE|NOT RESERVABLE|DROP IDENTITY|WITH ROWID");
+    }
+    return true;
+}
+
+static void read_column(Reading *reading, StepKind kind)
+{
+    Tokens *tokens = &reading->tokens;
+    Step step = {.kind = kind, .name = ddl_read_name(reading)};
+    step.column = (Column){.name = step.name,
+                           .type = TYPE_OTHER,
+                           .precision = COLUMN_UNSET,
+                           .scale = COLUMN_UNSET,
+                           .guard_bit = -1};
+    if (!is_element_over(tokens) && !tokens_at(tokens, PROPERTY_STARTS))
+        ddl_read_type(tokens, reading->arena, &step.column);
+    size_t index = reading->steps.count;
+    ddl_add_step(reading, &step);
+    for (bool goes_on = true; goes_on && !tokens->fault;) {
+        if (tokens_at(tokens, CONSTRAINT_STARTS)) {
+            Step key = read_constraint(reading, &step);
+            if (key.columns.count)
+                ddl_add_step(reading, &key);
+        } else {
+            goes_on = read_property(reading, &step);
+        }
+    }
+    reading->steps.items[index] = step;
+}
+
+static void read_log_group(Reading *reading)
+{
+    reading->ddl.changes_logging = true;
+    if (tokens_take(&reading->tokens, "DATA (")) {
+        for (; !tokens_are_over(&reading->tokens) && !tokens_take(&reading->tokens, ")");
+             tokens_next(&reading->tokens))
+            if (tokens_at(&reading->tokens, "ALL"))
+                reading->logs_all_columns = SWITCH_ON;
+    }
+    skip_until(&reading->tokens, "");
+}
+
+static void read_element(Reading *reading, StepKind kind)
+{
+    Tokens *tokens = &reading->tokens;
+    /* CONSTRAINT is no reserved word, so a column can be called that. */
+    bool is_constraint = tokens_at(tokens, "CONSTRAINT|PRIMARY KEY|UNIQUE|CHECK|FOREIGN KEY") &&
+                         !tokens_at(tokens, "CONSTRAINT VARCHAR2|CONSTRAINT NUMBER");
+    if (tokens_take(tokens, "SUPPLEMENTAL LOG")) {
+        read_log_group(reading);
+    } else if (tokens_at(tokens, "PERIOD FOR")) {
+        tokens_fail(tokens, "a period adds hidden columns that the text does not give");
+    } else if (tokens_take(tokens, "SCOPE FOR")) {
+        skip_until(tokens, "");
+    } else if (is_constraint && kind == STEP_ADD_COLUMN) {
+        Step key = read_constraint(reading, NULL);
+        if (key.columns.count)
+            ddl_add_step(reading, &key);
+    } else {
+        read_column(reading, kind);
+    }
+}
+
+void ddl_read_elements(Reading *reading, StepKind kind)
+{
+    Tokens *tokens = &reading->tokens;
+    bool is_list = tokens_take(tokens, "(");
+    do {
+        read_element(reading, kind);
+    } while ((is_list && tokens_take(tokens, ",")) ||
+             tokens_at(tokens, "CONSTRAINT|PRIMARY KEY|UNIQUE|CHECK|FOREIGN KEY"));
+    if (is_list && !tokens_take(tokens, ")"))
+        tokens_fail(tokens, "expected a comma or a closing parenthesis");
+    else if (!is_list && !is_element_over(tokens) && !tokens_at(tokens, STORAGE_STARTS))
+        tokens_fail(tokens, "the clause has a word that is not known");
+}

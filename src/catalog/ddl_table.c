@@ -1,0 +1,289 @@
+/* The clauses of CREATE TABLE and ALTER TABLE. */
+#include "catalog/ddl_reading.h"
+
+/* Clauses that change no column, key, row or ROWID. */
+#define ATTRIBUTE_STARTS                                                                         \
+    "PCTFREE|PCTUSED|INITRANS|MAXTRANS|STORAGE|LOGGING|NOLOGGING|FILESYSTEM_LIKE_LOGGING|CACHE|" \
+    "NOCACHE|RESULT_CACHE|PARALLEL|NOPARALLEL|ALLOCATE EXTENT|DEALLOCATE UNUSED|READ ONLY|"      \
+    "READ WRITE|MONITORING|NOMONITORING|MINIMIZE|NOMINIMIZE|INMEMORY|NO INMEMORY|MEMOPTIMIZE|"   \
+    "NO MEMOPTIMIZE|FLASHBACK ARCHIVE|NO FLASHBACK ARCHIVE|DEFAULT COLLATION|ANNOTATIONS|"       \
+    "PCTTHRESHOLD|OVERFLOW|MAPPING TABLE|NOMAPPING|INDEXING|SET INTERVAL|SET STORE IN|"          \
+    "SET PARTITIONING|SET SUBPARTITION TEMPLATE|MODIFY DEFAULT ATTRIBUTES|MODIFY LOB|"           \
+    "MODIFY CLUSTERING|ADD CLUSTERING|DROP CLUSTERING|ADD OVERFLOW|RENAME PARTITION|"            \
+    "RENAME SUBPARTITION|REKEY"
+
+bool ddl_read_compression(Reading *reading)
+{
+    bool is_on = tokens_take(&reading->tokens, "COMPRESS|ROW STORE COMPRESS|COLUMN STORE COMPRESS");
+    if (!is_on && !tokens_take(&reading->tokens, "NOCOMPRESS"))
+        return false;
+    reading->is_compressed = is_on ? SWITCH_ON : SWITCH_OFF;
+    return true;
+}
+
+static bool is_query(const Tokens *tokens)
+{
+    return tokens_at(tokens, "AS SELECT|AS WITH|AS (");
+}
+
+static void read_table_property(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    const char *owner;
+    if (tokens_take(tokens, "ORGANIZATION INDEX")) {
+        reading->is_index_organized = true;
+    } else if (tokens_take(tokens, "ORGANIZATION EXTERNAL")) {
+        reading->ddl.is_temporary = true;
+    } else if (tokens_take(tokens, "PARTITION BY")) {
+        reading->is_partitioned = SWITCH_ON;
+    } else if (tokens_take(tokens, "CLUSTER")) {
+        tokens_take_object(tokens, reading->arena, &owner);
+        ddl_add_step(reading,
+                     &(Step){.kind = STEP_STORE_FIRST, .columns = ddl_read_names(reading)});
+    } else if (tokens_take(tokens, "STORE AS")) {
+        /* A LOB's parameters may follow at once, and are no query. */
+        tokens_skip(tokens);
+    } else if (tokens_at(tokens, "ROW ARCHIVAL")) {
+        tokens_fail(tokens, "row archival adds a hidden column that the text does not give");
+    } else if (tokens_at(tokens, ")|,")) {
+        tokens_fail(tokens, "the list of columns has ended already");
+    } else if (!ddl_read_compression(reading)) {
+        tokens_skip(tokens);
+    }
+}
+
+void ddl_read_create_table(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    if (tokens_take(tokens, "SHARING ="))
+        while (tokens_take(tokens, "METADATA|EXTENDED|DATA|NONE"))
+            ;
+    /* A query is looked for even when the columns cannot be read. */
+    Tokens rest = *tokens;
+    while (!tokens_are_over(&rest) && !is_query(&rest)) {
+        tokens_take(&rest, "STORE AS");
+        tokens_skip(&rest);
+    }
+    reading->ddl.brings_rows = is_query(&rest);
+    if (tokens_at(tokens, "("))
+        ddl_read_elements(reading, STEP_ADD_COLUMN);
+    while (!tokens_are_over(tokens) && !is_query(tokens))
+        read_table_property(reading);
+}
+
+/* Passes what is left of a clause. */
+static void skip_clause(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    while (!tokens_are_over(tokens) &&
+           !tokens_at(tokens, DDL_CLAUSE_STARTS "|ENABLE|DISABLE|MOVE|SHRINK SPACE"))
+        if (!ddl_read_compression(reading))
+            tokens_skip(tokens);
+}
+
+/* Passes the rest of an operation that cannot share its statement. */
+static void skip_statement(Reading *reading)
+{
+    while (!tokens_are_over(&reading->tokens))
+        if (!ddl_read_compression(reading))
+            tokens_skip(&reading->tokens);
+}
+
+static void read_exchange(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    while (!tokens_are_over(tokens) && !tokens_take(tokens, "WITH TABLE"))
+        tokens_skip(tokens);
+    reading->ddl.target_owner = reading->user;
+    reading->ddl.target_name =
+        tokens_take_object(tokens, reading->arena, &reading->ddl.target_owner);
+}
+
+static void read_partition_change(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    while (!tokens_are_over(tokens)) {
+        if (tokens_take(tokens, "ADD SUBPARTITION|COALESCE SUBPARTITION")) {
+            ddl_note(reading, DDL_PARTITIONS);
+            reading->ddl.moves_rows = true;
+        }
+        reading->ddl.moves_rows |= tokens_at(tokens, "SHRINK SPACE");
+        if (!ddl_read_compression(reading))
+            tokens_skip(tokens);
+    }
+}
+
+static bool read_storage_operation(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    Ddl *ddl = &reading->ddl;
+    if (tokens_take(tokens, "MODIFY PARTITION BY|MODIFY NONPARTITIONED")) {
+        reading->is_partitioned = tokens_at(tokens, "RANGE|LIST|HASH|REFERENCE|SYSTEM|CONSISTENT")
+                                      ? SWITCH_ON
+                                      : SWITCH_OFF;
+        ddl->moves_rows = true;
+    } else if (tokens_take(tokens, "MODIFY PARTITION|MODIFY SUBPARTITION")) {
+        read_partition_change(reading);
+        return true;
+    } else if (tokens_take(tokens, "EXCHANGE PARTITION|EXCHANGE SUBPARTITION")) {
+        read_exchange(reading);
+        ddl->changes_contents = true;
+    } else if (tokens_take(tokens, "DROP PARTITION|DROP SUBPARTITION|DROP PARTITIONS|"
+                                   "DROP SUBPARTITIONS|TRUNCATE")) {
+        ddl->changes_contents = true;
+    } else if (tokens_take(tokens, "SPLIT|MERGE|COALESCE PARTITION|COALESCE SUBPARTITION")) {
+        ddl->moves_rows = true;
+    } else if (tokens_take(tokens, "MOVE|SHRINK SPACE|COALESCE")) {
+        ddl->moves_rows = true;
+        /* An online move can be told to keep only some of the rows. */
+        for (Tokens rest = *tokens; !tokens_are_over(&rest); tokens_skip(&rest))
+            ddl->changes_contents |= tokens_at(&rest, "INCLUDING ROWS");
+        skip_statement(reading);
+        return true;
+    } else if (!tokens_take(tokens, "ADD PARTITION|ADD SUBPARTITION")) {
+        return false;
+    }
+    ddl_note(reading, DDL_PARTITIONS);
+    while (!tokens_are_over(tokens))
+        tokens_skip(tokens);
+    return true;
+}
+
+static bool is_recycled(const char *name)
+{
+    return str_starts_with(str_of(name), STR("BIN$"));
+}
+
+static void read_rename(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    Step step = {.kind = STEP_RENAME_TABLE};
+    if (tokens_take(tokens, "COLUMN"))
+        step.kind = STEP_RENAME_COLUMN;
+    else if (tokens_take(tokens, "CONSTRAINT"))
+        step.kind = STEP_RENAME_KEY;
+    if (step.kind != STEP_RENAME_TABLE)
+        step.name = ddl_read_name(reading);
+    if (!tokens_take(tokens, "TO"))
+        tokens_fail(tokens, "expected TO");
+    step.new_name = ddl_read_name(reading);
+    if (step.kind == STEP_RENAME_TABLE && is_recycled(step.new_name)) {
+        /* DROP TABLE logs this first. */
+        reading->ddl.effect = DDL_DROP;
+        reading->ddl.is_drop = true;
+        return;
+    }
+    if (step.kind == STEP_RENAME_TABLE)
+        reading->ddl.new_name = step.new_name;
+    ddl_add_step(reading, &step);
+}
+
+static void read_removed_columns(Reading *reading, StepKind kind)
+{
+    if (tokens_take(&reading->tokens, "COLUMN") && !tokens_at(&reading->tokens, "(")) {
+        ddl_add_step(reading, &(Step){.kind = kind, .name = ddl_read_name(reading)});
+        return;
+    }
+    Names names = ddl_read_names(reading);
+    for (size_t i = 0; i < names.count; i++)
+        ddl_add_step(reading, &(Step){.kind = kind, .name = names.items[i]});
+}
+
+/* The constraint that a DROP, MODIFY, ENABLE or DISABLE names, as the step that would drop it. */
+static bool read_key(Reading *reading, Step *step)
+{
+    *step = (Step){.kind = STEP_DROP_KEY};
+    if (tokens_take(&reading->tokens, "CONSTRAINT"))
+        step->name = ddl_read_name(reading);
+    else if (tokens_take(&reading->tokens, "UNIQUE"))
+        step->columns = ddl_read_names(reading);
+    else
+        return step->is_primary = tokens_take(&reading->tokens, "PRIMARY KEY");
+    return true;
+}
+
+static void skip_key_options(Tokens *tokens)
+{
+    while (tokens_take(tokens, "CASCADE|KEEP INDEX|DROP INDEX|ONLINE"))
+        ;
+}
+
+static void read_dropped_log_group(Reading *reading)
+{
+    reading->ddl.changes_logging = true;
+    for (Tokens rest = reading->tokens; !tokens_are_over(&rest); tokens_next(&rest))
+        if (tokens_at(&rest, "( ALL|, ALL"))
+            reading->logs_all_columns = SWITCH_OFF;
+}
+
+static void read_drop(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    Step key;
+    if (read_key(reading, &key)) {
+        ddl_add_step(reading, &key);
+        skip_key_options(tokens);
+    } else if (tokens_take(tokens, "SUPPLEMENTAL LOG")) {
+        read_dropped_log_group(reading);
+    } else if (tokens_take(tokens, "UNUSED COLUMNS|UNUSED COLUMN|COLUMNS CONTINUE")) {
+        ddl_add_step(reading, &(Step){.kind = STEP_DROP_UNUSED});
+    } else {
+        read_removed_columns(reading, STEP_DROP_COLUMN);
+    }
+}
+
+/* ENABLE, DISABLE and MODIFY CONSTRAINT. The columns of a key that is enabled again are not in the
+ * text, so the layout goes on without it. */
+static void read_state_change(Reading *reading, bool disables)
+{
+    Tokens *tokens = &reading->tokens;
+    Step key;
+    tokens_take(tokens, "VALIDATE|NOVALIDATE");
+    if (!read_key(reading, &key))
+        return;
+    tokens_take(tokens, "RELY|NORELY");
+    disables |= tokens_take(tokens, "DISABLE");
+    if (disables)
+        ddl_add_step(reading, &key);
+    ddl_note(reading, DDL_KEY);
+    skip_key_options(tokens);
+}
+
+static void read_clause(Reading *reading)
+{
+    Tokens *tokens = &reading->tokens;
+    if (tokens_take(tokens, "ILM")) {
+        while (!tokens_are_over(tokens))
+            tokens_skip(tokens);
+    } else if (tokens_take(tokens, ATTRIBUTE_STARTS) || ddl_read_compression(reading) ||
+               read_storage_operation(reading)) {
+        return;
+    } else if (tokens_take(tokens, "ADD")) {
+        ddl_read_elements(reading, STEP_ADD_COLUMN);
+    } else if (tokens_take(tokens, "DROP")) {
+        read_drop(reading);
+    } else if (tokens_take(tokens, "SET UNUSED")) {
+        read_removed_columns(reading, STEP_SET_UNUSED);
+    } else if (tokens_take(tokens, "RENAME")) {
+        read_rename(reading);
+    } else if (tokens_at(tokens,
+                         "ENABLE|DISABLE|MODIFY CONSTRAINT|MODIFY PRIMARY KEY|MODIFY UNIQUE")) {
+        bool disables = tokens_at(tokens, "DISABLE");
+        tokens_next(tokens);
+        read_state_change(reading, disables);
+    } else if (tokens_take(tokens, "MODIFY")) {
+        ddl_read_elements(reading, STEP_MODIFY_COLUMN);
+    } else {
+        tokens_fail(tokens, "the clause is not known");
+    }
+}
+
+void ddl_read_alter_table(Reading *reading)
+{
+    do {
+        read_clause(reading);
+        skip_clause(reading);
+    } while (!tokens_are_over(&reading->tokens));
+    if (reading->tokens.fault)
+        reading->ddl.effect = DDL_UNKNOWN;
+}
