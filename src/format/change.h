@@ -21,6 +21,10 @@ static inline bool record_is_dml(const Record *record)
     return kind == RECORD_INSERT || kind == RECORD_UPDATE || kind == RECORD_DELETE;
 }
 
+#define EVENT_TABLE_ADDED "table-added"
+#define EVENT_SCHEMA_CHANGED "schema-changed"
+#define EVENT_TABLE_REMOVED "table-removed"
+
 static inline bool record_is_event(const Record *record, const char *name)
 {
     return record->kind == RECORD_EVENT && str_same(record->event->name, name);

@@ -68,6 +68,13 @@ static inline char *put_value_string(char *at, Value value)
     return PUT(put_bytes(at + 1, value.ptr, value.len), "\"");
 }
 
+/* Every label starts with a comma, and the first of them becomes the opening brace. */
+static inline char *close_object(char *start, char *at)
+{
+    *start = '{';
+    return PUT(at + (at == start), "}");
+}
+
 /* A number's canonical text ends in a digit, unlike NaN and Infinity. */
 static inline bool value_is_finite(Value value)
 {

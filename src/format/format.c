@@ -1,49 +1,75 @@
 #include "format/format.h"
 
+#include <stdio.h>
+
+#include "base/clock.h"
 #include "base/map.h"
+#include "format/delivery.h"
+#include "format/envelope.h"
+#include "format/names.h"
 #include "format/plain.h"
 
 /* Plans of shapes that are no longer used cannot be told from the rest, so all go at this size. */
 enum { MAX_PLAN_BYTES = 48 << 20 };
 
 struct Format {
-    char *ops_topic;
+    FormatSettings settings;
+    Delivery *delivery;
 };
 
 struct FormatEncoder {
-    const Format *format;
+    const FormatSettings *settings;
     Drafts drafts;
     Arena plan_arena;
     IntMap plans; /* by Shape.serial */
     uint64_t last_serial;
     void *last_plan;
     PlainClock clock;
+    EnvelopeCache envelope;
 };
 
-Format *format_new(const Config *config)
+Format *format_new(const Config *config, Error *err)
 {
+    static const Option topics[] = {OPT_OPS_TOPIC,       OPT_TRANSACTIONS_TOPIC, OPT_SCHEMA_TOPIC,
+                                    OPT_HEARTBEAT_TOPIC, OPT_SIGNALS_TOPIC,      OPT_STATE_TOPIC};
+    for (size_t i = 0; i < COUNT_OF(topics); i++)
+        if (!names_check(config, topics[i], false, err))
+            return NULL;
     Format *format = mem_new(sizeof *format);
-    format->ops_topic = mem_printf("%s.cdc.ops", config_text(config, OPT_TOPIC_PREFIX));
+    format_settings_read(&format->settings, config);
+    format->delivery = delivery_new(&format->settings);
     return format;
 }
 
 void format_free(Format *format)
 {
-    if (format)
-        free(format->ops_topic);
+    if (!format)
+        return;
+    delivery_free(format->delivery);
+    format_settings_free(&format->settings);
     free(format);
 }
 
 void format_set_source(Format *format, const char *database_name)
 {
-    (void)format;
-    (void)database_name;
+    snprintf(format->settings.database, sizeof format->settings.database, "%s",
+             str_of(database_name).ptr);
+}
+
+bool format_is_debezium(const Format *format)
+{
+    return format->settings.is_debezium;
+}
+
+const char *format_topic(const Format *format, Channel channel)
+{
+    return format->settings.topics[channel];
 }
 
 FormatEncoder *format_encoder_new(const Format *format)
 {
     FormatEncoder *encoder = mem_new(sizeof *encoder);
-    encoder->format = format;
+    encoder->settings = &format->settings;
     return encoder;
 }
 
@@ -67,7 +93,10 @@ static void *plan_of(FormatEncoder *encoder, const Shape *shape)
             intmap_free(&encoder->plans);
             arena_free(&encoder->plan_arena);
         }
-        plan = plain_plan_new(shape, &encoder->plan_arena);
+        if (encoder->settings->is_debezium)
+            plan = envelope_plan_new(encoder->settings, shape, &encoder->plan_arena);
+        else
+            plan = plain_plan_new(shape, &encoder->plan_arena);
         intmap_put(&encoder->plans, shape->serial, plan);
     }
     encoder->last_serial = shape->serial;
@@ -91,23 +120,35 @@ static const Draft *find_index(Str encoded, size_t *count)
     return (const Draft *)(const void *)end - *count;
 }
 
+static bool encode_record(FormatEncoder *encoder, const Record *record, Error *err)
+{
+    Drafts *drafts = &encoder->drafts;
+    if (record->is_delivered || record->kind == RECORD_BEGIN || record->kind == RECORD_END)
+        return true;
+    if (record->kind == RECORD_EVENT) {
+        plain_encode_event(encoder->settings->topics[CHANNEL_OPS], record, drafts);
+        return true;
+    }
+    void *plan = plan_of(encoder, record->shape);
+    if (encoder->settings->is_debezium)
+        return envelope_encode(plan, &encoder->envelope, record, drafts, err);
+    plain_encode_change(plan, &encoder->clock, record, drafts);
+    return true;
+}
+
 bool format_encode(FormatEncoder *encoder, const Record *records, size_t count, Buf *encoded,
                    size_t *failed, Error *err)
 {
-    (void)failed;
-    (void)err;
     Drafts *drafts = &encoder->drafts;
     drafts->text = encoded;
     drafts->index.count = encoded->len = 0;
+    envelope_stamp(&encoder->envelope, clock_wall_ns());
     for (size_t i = 0; i < count; i++) {
-        const Record *record = &records[i];
-        if (record->is_delivered || record->kind == RECORD_BEGIN || record->kind == RECORD_END)
-            continue;
         drafts->record = (uint32_t)i;
-        if (record->kind == RECORD_EVENT)
-            plain_encode_event(encoder->format->ops_topic, record, drafts);
-        else
-            plain_encode_change(plan_of(encoder, record->shape), &encoder->clock, record, drafts);
+        if (!encode_record(encoder, &records[i], err)) {
+            *failed = i;
+            return false;
+        }
     }
     append_index(drafts);
     return true;
@@ -116,22 +157,12 @@ bool format_encode(FormatEncoder *encoder, const Record *records, size_t count, 
 bool format_deliver(Format *format, const Record *records, size_t count, Str encoded,
                     MessageTaker taker, Error *err)
 {
-    (void)format;
-    const Draft *drafts = find_index(encoded, &count);
-    for (size_t i = 0; i < count; i++) {
-        Message message = {.shape = records[drafts[i].record].shape,
-                           .line = {encoded.ptr + drafts[i].start, drafts[i].len},
-                           .is_in_batch = true};
-        if (!taker.take(taker.context, &message, err))
-            return false;
-    }
-    return true;
+    DraftedBatch batch = {.records = records, .record_count = count, .text = encoded.ptr};
+    batch.drafts = find_index(encoded, &batch.draft_count);
+    return delivery_send(format->delivery, &batch, taker, err);
 }
 
 bool format_heartbeat(Format *format, MessageTaker taker, Error *err)
 {
-    (void)format;
-    (void)taker;
-    (void)err;
-    return true;
+    return delivery_heartbeat(format->delivery, taker, err);
 }

@@ -36,7 +36,7 @@ typedef struct Format Format;
 typedef struct FormatEncoder FormatEncoder;
 
 /* Borrows the configuration. */
-Format *format_new(const Config *config);
+Format *format_new(const Config *config, Error *err);
 void format_free(Format *format);
 void format_set_source(Format *format, const char *database_name);
 

@@ -61,13 +61,6 @@ static inline char *put_member(char *at, const PlainColumn *column, Value value)
     return put_value_string(at, value);
 }
 
-/* Every label starts with a comma, and the first of them becomes the opening brace. */
-static char *close_object(char *start, char *at)
-{
-    *start = '{';
-    return PUT(at + (at == start), "}");
-}
-
 static char *put_row(char *at, const PlainPlan *plan, const Value *row, size_t column_count)
 {
     if (!row)
@@ -145,12 +138,12 @@ static void set_if_missing(json_t *object, const char *name, json_t *value)
     json_decref(value);
 }
 
-void plain_add_event(Buf *out, const char *topic, const Record *record)
+/* The caller frees the result. */
+static char *event_text(const char *topic, const Record *record)
 {
     const Event *event = record->event;
     json_t *object = json_object();
-    if (topic)
-        json_object_set_new(object, "topic", json_text(topic));
+    json_object_set_new(object, "topic", json_text(topic));
     json_object_set_new(object, "event", json_text(event->name));
     json_t *details = json_parse(str_of(event->details));
     json_object_update_missing(object, details);
@@ -167,19 +160,16 @@ void plain_add_event(Buf *out, const char *topic, const Record *record)
         clock_format(record->time, time);
         set_if_missing(object, "ts", json_text(time));
     }
-    char *text = json_take_text(object);
-    buf_add(out, str_of(text));
-    free(text);
+    return json_take_text(object);
 }
 
 void plain_encode_event(const char *topic, const Record *record, Drafts *drafts)
 {
-    Buf text = {0};
-    plain_add_event(&text, topic, record);
+    char *text = event_text(topic, record);
     Draft draft;
-    char *start = draft_begin(drafts, &draft, CHANNEL_OPS, text.len + 1);
-    char *at = put_str(start, buf_str(&text));
+    char *start = draft_begin(drafts, &draft, CHANNEL_OPS, strlen(text) + 1);
+    char *at = put_str(start, str_of(text));
     draft.value = draft_span(drafts, &draft, start, at);
     draft_end(drafts, &draft, PUT(at, "\n"));
-    buf_free(&text);
+    free(text);
 }

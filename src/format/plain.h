@@ -16,7 +16,5 @@ PlainPlan *plain_plan_new(const Shape *shape, Arena *arena);
 /* For inserts, updates, deletes, snapshot rows and truncates. */
 void plain_encode_change(const PlainPlan *plan, PlainClock *clock, const Record *record,
                          Drafts *drafts);
-
-/* Appends an event as a JSON object; with a topic, that is its first member. */
-void plain_add_event(Buf *out, const char *topic, const Record *record);
+/* Events take this form in every format. */
 void plain_encode_event(const char *topic, const Record *record, Drafts *drafts);

@@ -88,6 +88,17 @@ char *put_base64(char *at, const uint8_t *bytes, size_t count, bool url_safe)
     return at;
 }
 
+static inline unsigned nibble(char digit)
+{
+    return (digit & 15U) + (digit > '9' ? 9 : 0);
+}
+
+void hex_to_bytes(const char *hex, size_t count, uint8_t *bytes)
+{
+    for (size_t i = 0; i < count; i++)
+        bytes[i] = (uint8_t)(nibble(hex[2 * i]) << 4 | nibble(hex[2 * i + 1]));
+}
+
 static char *put_unit(char *at, uint32_t unit)
 {
     at = PUT(at, "\\u");

@@ -65,6 +65,8 @@ char *put_digits(char *at, uint64_t value, int width);
 /* The last `width` hex digits, in lower case. */
 char *put_hex(char *at, uint64_t value, int width);
 char *put_base64(char *at, const uint8_t *bytes, size_t count, bool url_safe);
+/* Reads count bytes from twice as many hex digits. */
+void hex_to_bytes(const char *hex, size_t count, uint8_t *bytes);
 
 /* A JSON string with its quotes, from valid UTF-8. */
 char *put_json_string(char *at, Str text);

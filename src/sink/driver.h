@@ -1,7 +1,9 @@
 /* driver.h: what each destination implements behind sink.h, whose contract it shares. */
 #pragma once
 #include "format/format.h"
+#include "sink/notes.h"
 #include "sink/sink.h"
+#include "sink/topic_claims.h"
 
 typedef struct SinkDriver {
     size_t size;          /* of the driver's struct, which starts with a Sink */
@@ -27,6 +29,8 @@ struct Sink {
     const Config *config;
     SinkSettings settings;
     Format *format;
+    Notes notes;
+    TopicClaims claimed;
     /* What is uncommitted of the source transaction in hand. */
     uint64_t open_records;
     uint64_t open_bytes;

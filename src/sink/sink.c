@@ -21,15 +21,26 @@ static Sink *sink_new(const Config *config, const SinkSettings *settings)
     const SinkDriver *driver = driver_of(config);
     Sink *sink = mem_new(driver->size);
     *sink = (Sink){.driver = driver, .config = config, .settings = *settings};
-    if (driver->writes_messages)
-        sink->format = format_new(config);
     return sink;
+}
+
+static bool choose_format(Sink *sink, Error *err)
+{
+    const Config *config = sink->config;
+    if (sink->driver->writes_messages) {
+        sink->format = format_new(config, err);
+        return sink->format != NULL;
+    }
+    return !config_is_set(config, OPT_OUTPUT_FORMAT) ||
+           config_is(config, OPT_OUTPUT_FORMAT, "plain") ||
+           error_set(err, ERR_CONFIG, "cdc.sink=%s writes tables, so cdc.output.format must go",
+                     config_text(config, OPT_SINK));
 }
 
 Sink *sink_open(const Config *config, const SinkSettings *settings, Error *err)
 {
     Sink *sink = sink_new(config, settings);
-    if (sink->driver->open(sink, err))
+    if (choose_format(sink, err) && sink->driver->open(sink, err))
         return sink;
     sink_close(sink);
     return NULL;
@@ -41,12 +52,19 @@ void sink_close(Sink *sink)
         return;
     sink->driver->close(sink);
     format_free(sink->format);
+    topic_claims_forget(&sink->claimed);
+    notes_free(&sink->notes);
     free(sink);
 }
 
 bool sink_read_state(Sink *sink, State *state, Error *err)
 {
-    return sink->settings.access == SINK_STATELESS || sink->driver->read_state(sink, state, err);
+    if (sink->settings.access == SINK_STATELESS)
+        return true;
+    if (!sink->driver->read_state(sink, state, err))
+        return false;
+    notes_load(&sink->notes, state);
+    return true;
 }
 
 void sink_set_source(Sink *sink, const char *database_name)
@@ -99,6 +117,10 @@ bool sink_write(Sink *sink, SinkBatch *batch, Error *err)
     if (batch->count == 0)
         return true;
     measure_open_transaction(sink, batch);
+    bool sanitises_topics = sink->format && (format_is_debezium(sink->format) ||
+                                             config_is(sink->config, OPT_SINK, "kafka"));
+    if (sanitises_topics && !topic_claims_check(&sink->claimed, &sink->notes, batch, err))
+        return false;
     return sink->driver->write(sink, batch, err);
 }
 
@@ -107,7 +129,11 @@ bool sink_commit(Sink *sink, const State *changes, Error *err)
     static const State none;
     ASSERT(sink->settings.access != SINK_READ);
     sink->open_records = sink->open_bytes = 0;
-    return sink->driver->commit(sink, changes && sink_is_owner(sink) ? changes : &none, err);
+    State all = {0};
+    notes_take_changes(&sink->notes, changes ? changes : &none, &all);
+    bool ok = sink->driver->commit(sink, sink_is_owner(sink) ? &all : &none, err);
+    state_free(&all);
+    return ok;
 }
 
 bool sink_wants_split(Sink *sink)
@@ -128,6 +154,8 @@ bool sink_heartbeat(Sink *sink, Error *err)
 bool sink_recover(Sink *sink, Error *err)
 {
     sink->open_records = sink->open_bytes = 0;
+    topic_claims_forget(&sink->claimed);
+    notes_free(&sink->notes);
     return sink->driver->recover(sink, err);
 }
 
@@ -140,7 +168,11 @@ bool sink_take_signal(Sink *sink, char **signal, State *receipt, Error *err)
 void sink_probe(const Config *config, SinkFindings *findings)
 {
     Sink *sink = sink_new(config, &(SinkSettings){.access = SINK_READ});
-    sink->driver->probe(sink, findings);
+    Error err;
+    if (choose_format(sink, &err))
+        sink->driver->probe(sink, findings);
+    else
+        sink_find_error(findings, &err);
     sink_close(sink);
 }
 

@@ -1,0 +1,204 @@
+#include "format/delivery.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/map.h"
+#include "format/envelope.h"
+#include "format/key_tracker.h"
+#include "format/notices.h"
+
+struct Delivery {
+    const FormatSettings *settings;
+    KeyTracker *keys;
+    Notice notice;
+    Buf numbered; /* a message with its transaction block filled in */
+    /* The transaction in hand, counted only when markers are on. */
+    uint64_t total;
+    VEC(TableCount *) changed;
+    StrMap tables; /* by label, for the life of the process */
+};
+
+Delivery *delivery_new(const FormatSettings *settings)
+{
+    Delivery *delivery = mem_new(sizeof *delivery);
+    delivery->settings = settings;
+    delivery->keys = key_tracker_new();
+    return delivery;
+}
+
+void delivery_free(Delivery *delivery)
+{
+    size_t at = 0;
+    for (const MapSlot *slot; (slot = strmap_next(&delivery->tables, &at));) {
+        free(((TableCount *)slot->value)->collection);
+        free(slot->value);
+    }
+    strmap_free(&delivery->tables);
+    VEC_FREE(delivery->changed);
+    buf_free(&delivery->numbered);
+    buf_free(&delivery->notice.line);
+    key_tracker_free(delivery->keys);
+    free(delivery);
+}
+
+static inline Str part_of(const char *line, Span span)
+{
+    return (Str){span.len ? line + span.at : NULL, span.len};
+}
+
+static inline Message message_of(const Draft *draft, const char *line, const Shape *shape)
+{
+    return (Message){
+        .channel = draft->channel,
+        .shape = shape,
+        .line = {line, draft->len},
+        .key = part_of(line, draft->key),
+        .value = part_of(line, draft->value),
+        .other_key_header =
+            draft->is_under_old_key ? ENVELOPE_NEW_KEY_HEADER : ENVELOPE_OLD_KEY_HEADER,
+        .other_key = part_of(line, draft->other_key),
+    };
+}
+
+static bool send_notice(const Notice *notice, Channel channel, MessageTaker taker, Error *err)
+{
+    Message message = {.channel = channel,
+                       .line = buf_str(&notice->line),
+                       .key = part_of(notice->line.ptr, notice->key),
+                       .value = part_of(notice->line.ptr, notice->value)};
+    return taker.take(taker.context, &message, err);
+}
+
+static void begin_transaction(Delivery *delivery)
+{
+    key_tracker_reset(delivery->keys);
+    for (size_t i = 0; i < delivery->changed.count; i++)
+        delivery->changed.items[i]->count = 0;
+    delivery->total = delivery->changed.count = 0;
+}
+
+static TableCount *count_change(Delivery *delivery, const Shape *shape)
+{
+    TableCount *table = strmap_get(&delivery->tables, str_of(shape->label));
+    if (!table) {
+        table = mem_new(sizeof *table);
+        table->collection =
+            mem_printf("%s.%s.%s", shape->pdb ? shape->pdb : delivery->settings->database,
+                       shape->owner, shape->name);
+        strmap_put(&delivery->tables, str_of(shape->label), table);
+    }
+    if (table->count++ == 0)
+        VEC_PUSH(delivery->changed, table);
+    delivery->total++;
+    return table;
+}
+
+static bool send_numbered(Delivery *delivery, const Record *record, Draft draft, const char *line,
+                          MessageTaker taker, Error *err)
+{
+    enum { BLOCK_BYTES = 128 };
+    if (delivery->total == 0) {
+        notice_begin(&delivery->notice, delivery->settings, record->commit);
+        if (!send_notice(&delivery->notice, CHANNEL_TRANSACTION, taker, err))
+            return false;
+    }
+    const TableCount *table = count_change(delivery, record->shape);
+    size_t rest = draft.transaction_at + strlen("null");
+    char *start = buf_reserve(&delivery->numbered, draft.len + BLOCK_BYTES + PUT_SLACK);
+    char *at = PUT(put_bytes(start, line, draft.transaction_at), "{\"id\":\"");
+    at = PUT(put_transaction_id(at, record->commit->xid), "\",\"total_order\":");
+    at = PUT(put_u64(at, delivery->total), ",\"data_collection_order\":");
+    at = put_bytes(PUT(put_u64(at, table->count), "}"), line + rest, draft.len - rest);
+
+    uint32_t growth = (uint32_t)(at - start) - draft.len;
+    draft.len += growth;
+    draft.value.len += growth;
+    draft.other_key.at += growth;
+    Message message = message_of(&draft, start, record->shape);
+    return taker.take(taker.context, &message, err);
+}
+
+/* Counts a change that went out before a restart, as its messages were counted then. */
+static void recount(Delivery *delivery, const Record *record, bool is_displaced)
+{
+    if (!is_displaced)
+        count_change(delivery, record->shape);
+    if (record_changes_key(record))
+        count_change(delivery, record->shape);
+}
+
+static void warn_of_truncate(const Record *record)
+{
+    log_warn("%s %s, but cdc.truncate.emit=false keeps the truncate from consumers: they may keep "
+             "rows that are gone",
+             record->shape->label,
+             record->snapshot_flags & SNAPSHOT_FIRST_OF_TABLE ? "starts a new snapshot"
+                                                              : "was truncated");
+}
+
+/* What a record means for the Debezium format, apart from its own messages. */
+static bool follow(Delivery *delivery, const Record *record, bool *is_displaced, MessageTaker taker,
+                   Error *err)
+{
+    const FormatSettings *settings = delivery->settings;
+    switch (record->kind) {
+    case RECORD_BEGIN:
+        begin_transaction(delivery);
+        return true;
+    case RECORD_END:
+        if (delivery->total == 0 || record->is_delivered)
+            return true;
+        notice_end(&delivery->notice, settings, record->commit, delivery->changed.items,
+                   delivery->changed.count);
+        return send_notice(&delivery->notice, CHANNEL_TRANSACTION, taker, err);
+    case RECORD_TRUNCATE:
+        if (!settings->has_truncates && !record->is_delivered)
+            warn_of_truncate(record);
+        return true;
+    case RECORD_EVENT:
+        return !settings->topics[CHANNEL_SCHEMA] || record->is_delivered ||
+               !notice_schema_change(&delivery->notice, settings, record, clock_wall_ms()) ||
+               send_notice(&delivery->notice, CHANNEL_SCHEMA, taker, err);
+    case RECORD_SNAPSHOT:
+        return true;
+    default:
+        if (!key_tracker_note(delivery->keys, record, is_displaced, err))
+            return false;
+        if (record->is_delivered && settings->topics[CHANNEL_TRANSACTION])
+            recount(delivery, record, *is_displaced);
+        return true;
+    }
+}
+
+bool delivery_send(Delivery *delivery, const DraftedBatch *batch, MessageTaker taker, Error *err)
+{
+    const FormatSettings *settings = delivery->settings;
+    const Draft *draft = batch->drafts;
+    const Draft *end = draft + batch->draft_count;
+    for (size_t i = 0; i < batch->record_count; i++) {
+        const Record *record = &batch->records[i];
+        bool is_displaced = false;
+        if (settings->is_debezium && !follow(delivery, record, &is_displaced, taker, err))
+            return false;
+        for (; draft < end && draft->record == i; draft++) {
+            const char *line = batch->text + draft->start;
+            if (is_displaced && draft->is_under_old_key)
+                continue;
+            Message message = message_of(draft, line, record->shape);
+            message.is_in_batch = true;
+            if (draft->transaction_at && settings->topics[CHANNEL_TRANSACTION]
+                    ? !send_numbered(delivery, record, *draft, line, taker, err)
+                    : !taker.take(taker.context, &message, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool delivery_heartbeat(Delivery *delivery, MessageTaker taker, Error *err)
+{
+    if (!delivery->settings->topics[CHANNEL_HEARTBEAT])
+        return true;
+    notice_heartbeat(&delivery->notice, delivery->settings, clock_wall_ms());
+    return send_notice(&delivery->notice, CHANNEL_HEARTBEAT, taker, err);
+}

@@ -1,0 +1,296 @@
+#include "format/field.h"
+
+#include "format/decimal.h"
+#include "format/temporal.h"
+
+enum { MAX_PRECISION = 38, MAX_INTEGER_WIDTH = 18, MILLI_DIGITS = 3 };
+
+#define TIME_NAME(name) "io.debezium.time." name
+
+static int precision_of(const Column *column)
+{
+    return column->precision == COLUMN_UNSET ? MAX_PRECISION : column->precision;
+}
+
+static Field integer_field(int width)
+{
+    const char *type = width <= 2 ? "int8" : width <= 4 ? "int16" : width <= 9 ? "int32" : "int64";
+    return (Field){.kind = FIELD_INTEGER, .type = type, .digits = width};
+}
+
+static Field number_field(const Column *column, const Config *config)
+{
+    bool is_variable = column->type == TYPE_FLOAT ||
+                       (column->precision == COLUMN_UNSET && column->scale == COLUMN_UNSET);
+    int scale = is_variable || column->scale == COLUMN_UNSET ? 0 : column->scale;
+    int width = precision_of(column) - scale;
+    bool is_precise = config_is(config, OPT_DECIMAL_MODE, "precise");
+    if (!is_variable && width <= MAX_INTEGER_WIDTH && (scale < 0 || (scale == 0 && is_precise)))
+        return integer_field(width);
+    if (config_is(config, OPT_DECIMAL_MODE, "string"))
+        return (Field){.kind = FIELD_DECIMAL_TEXT, .type = "string", .digits = scale};
+    if (!is_precise)
+        return (Field){.kind = FIELD_DECIMAL_DOUBLE, .type = "double"};
+    if (is_variable)
+        return (Field){.kind = FIELD_VARIABLE_DECIMAL,
+                       .type = "struct",
+                       .logical_name = "io.debezium.data.VariableScaleDecimal"};
+    return (Field){.kind = FIELD_DECIMAL,
+                   .type = "bytes",
+                   .logical_name = "org.apache.kafka.connect.data.Decimal",
+                   .digits = scale};
+}
+
+static Field named_field(FieldKind kind, const char *type, const char *logical_name, int digits)
+{
+    return (Field){.kind = kind, .type = type, .logical_name = logical_name, .digits = digits};
+}
+
+static Field time_field(const Column *column, const Config *config)
+{
+    int digits = temporal_precision(column);
+    if (config_is(config, OPT_TEMPORAL_MODE, "iso_string"))
+        return named_field(FIELD_ISO_TIME, "string", TIME_NAME("IsoTimestamp"), 0);
+    if (config_is(config, OPT_TEMPORAL_MODE, "connect"))
+        return named_field(FIELD_EPOCH, "int64", "org.apache.kafka.connect.data.Timestamp",
+                           MILLI_DIGITS);
+    if (config_is(config, OPT_TEMPORAL_MODE, "microseconds"))
+        digits = MICRO_DIGITS;
+    if (config_is(config, OPT_TEMPORAL_MODE, "nanoseconds") || digits > MICRO_DIGITS)
+        return named_field(FIELD_EPOCH, "int64", TIME_NAME("NanoTimestamp"), NANO_DIGITS);
+    if (digits > MILLI_DIGITS)
+        return named_field(FIELD_EPOCH, "int64", TIME_NAME("MicroTimestamp"), MICRO_DIGITS);
+    return named_field(FIELD_EPOCH, "int64", TIME_NAME("Timestamp"), MILLI_DIGITS);
+}
+
+static Field binary_field(const Config *config)
+{
+    if (config_is(config, OPT_BINARY_MODE, "hex"))
+        return named_field(FIELD_TEXT, "string", NULL, 0);
+    if (config_is(config, OPT_BINARY_MODE, "base64-url-safe"))
+        return named_field(FIELD_BASE64_URL, "string", NULL, 0);
+    return named_field(FIELD_BASE64,
+                       config_is(config, OPT_BINARY_MODE, "bytes") ? "bytes" : "string", NULL, 0);
+}
+
+static Field typed_field(const Column *column, const Config *config)
+{
+    switch (column->type) {
+    case TYPE_NUMBER:
+    case TYPE_FLOAT:
+        return number_field(column, config);
+    case TYPE_BINARY_FLOAT:
+        return named_field(FIELD_FLOATING, "float", NULL, 0);
+    case TYPE_BINARY_DOUBLE:
+        return named_field(FIELD_FLOATING, "double", NULL, 0);
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+        return time_field(column, config);
+    case TYPE_TIMESTAMP_TZ:
+    case TYPE_TIMESTAMP_LTZ:
+        return named_field(FIELD_ZONED_TIME, "string", TIME_NAME("ZonedTimestamp"),
+                           temporal_precision(column));
+    case TYPE_INTERVAL_YM:
+    case TYPE_INTERVAL_DS:
+        return config_is(config, OPT_INTERVAL_MODE, "string")
+                   ? named_field(FIELD_INTERVAL_TEXT, "string", TIME_NAME("Interval"), 0)
+                   : named_field(FIELD_DURATION, "int64", TIME_NAME("MicroDuration"), 0);
+    case TYPE_RAW:
+    case TYPE_BLOB:
+    case TYPE_LONG_RAW:
+        return binary_field(config);
+    case TYPE_XML:
+        return named_field(FIELD_TEXT, "string", "io.debezium.data.Xml", 0);
+    default:
+        return named_field(FIELD_TEXT, "string", NULL, 0);
+    }
+}
+
+/* Only text and binary types have room for the placeholder. */
+static void add_unknown(Buf *out, const Field *field, const char *placeholder)
+{
+    if (field->kind != FIELD_TEXT && field->kind != FIELD_BASE64 &&
+        field->kind != FIELD_BASE64_URL) {
+        buf_add(out, STR("null"));
+    } else if (str_same(field->type, "string")) {
+        buf_add_json(out, placeholder);
+    } else {
+        Str bytes = str_of(placeholder);
+        char *at = PUT(buf_reserve(out, bytes.len * 2 + PUT_SLACK), "\"");
+        at = PUT(put_base64(at, (const uint8_t *)bytes.ptr, bytes.len, false), "\"");
+        out->len = (size_t)(at - out->ptr);
+    }
+}
+
+Field field_make(const Column *column, const Config *config, Arena *arena)
+{
+    Field field = typed_field(column, config);
+    Buf text = {0};
+    buf_add_char(&text, ',');
+    buf_add_json(&text, column->name);
+    buf_add_char(&text, ':');
+    field.label = piece_take(arena, &text);
+    add_unknown(&text, &field, config_text(config, OPT_UNAVAILABLE_PLACEHOLDER));
+    field.unknown = piece_take(arena, &text);
+    field.is_null_when_empty = column->nullable;
+    buf_free(&text);
+    return field;
+}
+
+void field_add_schema(Buf *out, const Field *field, const Column *column)
+{
+    buf_printf(out, "{\"type\":\"%s\"", field->type);
+    if (field->kind == FIELD_VARIABLE_DECIMAL)
+        buf_add(out, STR(",\"fields\":[{\"type\":\"int32\",\"optional\":false,\"field\":\"scale\"},"
+                         "{\"type\":\"bytes\",\"optional\":false,\"field\":\"value\"}]"));
+    buf_printf(out, ",\"optional\":%s", column->nullable ? "true" : "false");
+    if (field->logical_name)
+        buf_printf(out, ",\"name\":\"%s\",\"version\":1", field->logical_name);
+    if (field->kind == FIELD_VARIABLE_DECIMAL)
+        buf_add(out, STR(",\"doc\":\"Variable scaled decimal\""));
+    if (field->kind == FIELD_DECIMAL)
+        buf_printf(out, ",\"parameters\":{\"scale\":\"%d\",\"connect.decimal.precision\":\"%d\"}",
+                   field->digits, precision_of(column));
+    buf_add(out, STR(",\"field\":"));
+    buf_add_json(out, column->name);
+    buf_add_char(out, '}');
+}
+
+static char *put_integer(char *at, Value value, int width)
+{
+    size_t first = value.len > 1 && value.ptr[0] == '-';
+    bool fits = value.len > 0 && value.len - first <= (size_t)width;
+    for (size_t i = first; fits && i < value.len; i++)
+        fits = (unsigned)(value.ptr[i] - '0') <= 9;
+    return fits ? put_bytes(at, value.ptr, value.len) : NULL;
+}
+
+static char *put_variable_decimal(char *at, Str text)
+{
+    int scale = decimal_scale(text);
+    at = put_unscaled(PUT(put_i64(PUT(at, "{\"scale\":"), scale), ",\"value\":"), text, scale);
+    return at ? PUT(at, "}") : NULL;
+}
+
+static char *put_decimal_text(char *at, Value value, int scale)
+{
+    at = put_bytes(PUT(at, "\""), value.ptr, value.len);
+    int written = scale > 0 && value_is_finite(value) ? decimal_scale(value_text(value)) : scale;
+    if (written == 0 && scale > 0)
+        *at++ = '.';
+    for (; written < scale; written++)
+        *at++ = '0';
+    return PUT(at, "\"");
+}
+
+static char *put_epoch(char *at, Str text, int digits)
+{
+    Moment moment;
+    if (!moment_parse(text, &moment) || !moment_is_gregorian(&moment))
+        return NULL;
+    __int128 count = moment_seconds(&moment);
+    if (digits == MILLI_DIGITS)
+        count = count * 1000 + moment.nanos / 1000000;
+    else if (digits == MICRO_DIGITS)
+        count = count * 1000000 + moment.nanos / 1000;
+    else
+        count = count * NANOS_PER_SECOND + moment.nanos;
+    return count == (int64_t)count ? put_i64(at, (int64_t)count) : NULL;
+}
+
+static char *put_zoned_time(char *at, Str text, int digits)
+{
+    Moment moment;
+    if (!moment_parse(text, &moment))
+        return NULL;
+    at = put_str(PUT(at, "\""), moment.whole);
+    if (digits > 0)
+        at = put_digits(PUT(at, "."), moment.nanos, NANO_DIGITS) - (NANO_DIGITS - digits);
+    return PUT(put_str(at, moment.zone), "\"");
+}
+
+static char *put_duration(char *at, Str text)
+{
+    /* Debezium's month is a twelfth of 365.25 days. */
+    static const int64_t seconds_in[PART_COUNT] = {31557600, 2629800, 86400, 3600, 60, 1};
+    Interval interval;
+    if (!interval_parse(text, &interval))
+        return NULL;
+    __int128 micros = interval.nanos / 1000;
+    for (int part = 0; part < PART_COUNT; part++)
+        micros += (__int128)interval.parts[part] * seconds_in[part] * 1000000;
+    if (micros > INT64_MAX)
+        return NULL;
+    return put_i64(at, (int64_t)(interval.is_negative ? -micros : micros));
+}
+
+static char *put_interval_text(char *at, Str text)
+{
+    Interval interval;
+    return interval_parse(text, &interval) ? PUT(put_interval(PUT(at, "\""), &interval), "\"")
+                                           : NULL;
+}
+
+static char *put_hex_as_base64(char *at, Str hex, bool url_safe)
+{
+    uint8_t bytes[3 * 64];
+    *at++ = '"';
+    for (size_t done = 0; done < hex.len / 2;) {
+        size_t count = MIN(hex.len / 2 - done, sizeof bytes);
+        hex_to_bytes(hex.ptr + done * 2, count, bytes);
+        at = put_base64(at, bytes, count, url_safe);
+        done += count;
+    }
+    return PUT(at, "\"");
+}
+
+char *field_put_present(char *at, const Field *field, Value value)
+{
+    Str text = value_text(value);
+    switch (field->kind) {
+    case FIELD_TEXT:
+        return put_value_string(at, value);
+    case FIELD_INTEGER:
+        return put_integer(at, value, field->digits);
+    case FIELD_DECIMAL:
+        return put_unscaled(at, text, field->digits);
+    case FIELD_VARIABLE_DECIMAL:
+        return put_variable_decimal(at, text);
+    case FIELD_DECIMAL_TEXT:
+        return put_decimal_text(at, value, field->digits);
+    case FIELD_DECIMAL_DOUBLE:
+    case FIELD_FLOATING:
+        return value_is_finite(value) ? put_java_double(at, text, field->kind == FIELD_FLOATING)
+                                      : put_value_string(at, value);
+    case FIELD_EPOCH:
+        return put_epoch(at, text, field->digits);
+    case FIELD_ISO_TIME:
+        return PUT(put_str(PUT(at, "\""), text), "Z\"");
+    case FIELD_ZONED_TIME:
+        return put_zoned_time(at, text, field->digits);
+    case FIELD_DURATION:
+        return put_duration(at, text);
+    case FIELD_INTERVAL_TEXT:
+        return put_interval_text(at, text);
+    case FIELD_BASE64:
+    case FIELD_BASE64_URL:
+        return put_hex_as_base64(at, text, field->kind == FIELD_BASE64_URL);
+    }
+    return NULL;
+}
+
+const char *field_remedy(const Field *field)
+{
+    switch (field->kind) {
+    case FIELD_EPOCH:
+        return "cdc.temporal.mode=iso_string";
+    case FIELD_DURATION:
+        return "cdc.interval.mode=string";
+    case FIELD_INTEGER:
+    case FIELD_DECIMAL:
+    case FIELD_VARIABLE_DECIMAL:
+        return "cdc.decimal.mode=string";
+    default:
+        return "cdc.output.format=plain";
+    }
+}

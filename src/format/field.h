@@ -1,0 +1,54 @@
+/* field.h: one column as a Kafka Connect field: its schema, and its values as JsonConverter writes
+ * them. A field never changes once made. */
+#pragma once
+#include "format/draft.h"
+
+typedef enum FieldKind {
+    FIELD_TEXT,
+    FIELD_INTEGER,
+    FIELD_DECIMAL,
+    FIELD_VARIABLE_DECIMAL,
+    FIELD_DECIMAL_TEXT,
+    FIELD_DECIMAL_DOUBLE,
+    FIELD_FLOATING,
+    FIELD_EPOCH,
+    FIELD_ISO_TIME,
+    FIELD_ZONED_TIME,
+    FIELD_DURATION,
+    FIELD_INTERVAL_TEXT,
+    FIELD_BASE64,
+    FIELD_BASE64_URL,
+} FieldKind;
+
+typedef struct Field {
+    Piece label;   /* ,"NAME": */
+    Piece unknown; /* what stands for an unknown value */
+    FieldKind kind;
+    int digits; /* an integer's width, a decimal's scale, or a time's fraction digits */
+    bool is_null_when_empty;
+    const char *type;
+    const char *logical_name; /* or NULL */
+} Field;
+
+/* Beyond its label and its escaped text, a value takes at most this many bytes. */
+enum { FIELD_MAX_EXTRA_BYTES = 384 };
+
+Field field_make(const Column *column, const Config *config, Arena *arena);
+void field_add_schema(Buf *out, const Field *field, const Column *column);
+
+/* Writes a present value. NULL when the field's type cannot hold it. */
+char *field_put_present(char *at, const Field *field, Value value);
+/* The option that would let the field hold such a value. */
+const char *field_remedy(const Field *field);
+
+/* Writes the label and the value, as field_put_present does. */
+static inline char *field_put(char *at, const Field *field, Value value)
+{
+    at = put_piece(at, field->label);
+    if (value.state == VALUE_UNKNOWN)
+        return put_piece(at, field->unknown);
+    if (value.state == VALUE_NULL || (value.len == 0 && field->is_null_when_empty))
+        return PUT(at, "null");
+    return field->kind == FIELD_TEXT ? put_value_string(at, value)
+                                     : field_put_present(at, field, value);
+}

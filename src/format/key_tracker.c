@@ -1,0 +1,306 @@
+#include "format/key_tracker.h"
+
+#include <sqlite3.h>
+
+#include "format/change.h"
+
+enum { FIRST_ROOM = 1024, MAX_ROOM = 1 << 17 };
+
+/* Two lanes, so that keys can be compared by their hashes alone. */
+typedef struct Hash {
+    uint64_t low;
+    uint64_t high;
+} Hash;
+
+/* 0 where it is not known. A row that has neither matches any. */
+typedef struct Identity {
+    uint64_t row_id;
+    uint64_t image;
+} Identity;
+
+typedef struct Slot {
+    Hash key;
+    Identity holder;
+    uint64_t round; /* a slot of an earlier round is free */
+} Slot;
+
+struct KeyTracker {
+    Slot *slots;
+    size_t room;
+    size_t count;
+    uint64_t round;
+    uint64_t table_serial;
+    Hash table_hash;
+    /* Full tables are appended to the file whole, and indexed only once something is looked up, so
+     * a bulk load never pays for the index. */
+    sqlite3 *file;
+    sqlite3_stmt *look_up;
+    bool has_unindexed;
+};
+
+static inline uint64_t fold(uint64_t a, uint64_t b)
+{
+    unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline Hash hash_word(Hash hash, uint64_t word)
+{
+    return (Hash){fold(hash.low ^ word, 0x9e3779b97f4a7c15),
+                  fold(hash.high + word, 0xd6e8feb86659fd93) ^ hash.low};
+}
+
+static inline Hash hash_text(Hash hash, Str text)
+{
+    uint64_t word = 0;
+    size_t i = 0;
+    hash = hash_word(hash, text.len + 1);
+    for (; i + sizeof word <= text.len; i += sizeof word) {
+        memcpy(&word, text.ptr + i, sizeof word);
+        hash = hash_word(hash, word);
+    }
+    for (word = 0; i < text.len; i++)
+        word = word << 8 | (unsigned char)text.ptr[i];
+    return hash_word(hash, word);
+}
+
+static inline Hash hash_value(Hash hash, Value value)
+{
+    return value.state == VALUE_PRESENT ? hash_text(hash, value_text(value)) : hash_word(hash, 0);
+}
+
+static Hash hash_key(KeyTracker *tracker, const Shape *shape, const Value *row)
+{
+    if (tracker->table_serial != shape->serial) {
+        tracker->table_serial = shape->serial;
+        tracker->table_hash = hash_text((Hash){1, 2}, str_of(shape->label));
+    }
+    Hash hash = tracker->table_hash;
+    for (size_t i = 0; i < shape->key_count; i++)
+        hash = hash_value(hash, row[shape->key[i]]);
+    return hash;
+}
+
+static uint64_t hash_row_id(const Record *record)
+{
+    if (redo_row_id_is_placeholder(record->row_id))
+        return 0;
+    return hash_text((Hash){1, 2}, (Str){record->row_id, ROW_ID_LENGTH}).high | 1;
+}
+
+static uint64_t hash_image(const Shape *shape, const Value *row)
+{
+    Hash hash = {1, 2};
+    for (size_t i = 0; i < shape->column_count; i++) {
+        if (column_is_large(&shape->columns[i]))
+            continue;
+        if (row[i].state == VALUE_UNKNOWN)
+            return 0;
+        hash = hash_value(hash, row[i]);
+    }
+    return hash.high | 1;
+}
+
+static Slot *slot_of(const KeyTracker *tracker, Hash key)
+{
+    for (size_t i = key.low;; i++) {
+        Slot *slot = &tracker->slots[i & (tracker->room - 1)];
+        if (slot->round != tracker->round ||
+            (slot->key.low == key.low && slot->key.high == key.high))
+            return slot;
+    }
+}
+
+static void resize(KeyTracker *tracker, size_t room)
+{
+    Slot *old = tracker->slots;
+    size_t old_room = tracker->room;
+    tracker->slots = mem_new(room * sizeof(Slot));
+    tracker->room = room;
+    for (size_t i = 0; i < old_room; i++)
+        if (old[i].round == tracker->round)
+            *slot_of(tracker, old[i].key) = old[i];
+    free(old);
+}
+
+static bool fail(const KeyTracker *tracker, Error *err)
+{
+    error_record(err, ERR_IO, "cannot keep a large transaction's keys in a temporary file: %s",
+                 sqlite3_errmsg(tracker->file));
+    return error_remedy(err, "Free space in the temporary folder or set TMPDIR to another, then "
+                             "start redotap again.");
+}
+
+static bool open_file(KeyTracker *tracker)
+{
+    return sqlite3_open("", &tracker->file) == SQLITE_OK &&
+           sqlite3_exec(tracker->file,
+                        "PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE unindexed (slots BLOB);"
+                        "CREATE TABLE held (key BLOB PRIMARY KEY, holder BLOB) WITHOUT ROWID",
+                        NULL, NULL, NULL) == SQLITE_OK &&
+           sqlite3_prepare_v2(tracker->file, "SELECT holder FROM held WHERE key = ?", -1,
+                              &tracker->look_up, NULL) == SQLITE_OK;
+}
+
+static bool spill(KeyTracker *tracker, Error *err)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < tracker->room; i++)
+        if (tracker->slots[i].round == tracker->round)
+            tracker->slots[count++] = tracker->slots[i];
+    tracker->round++;
+    tracker->count = 0;
+    tracker->has_unindexed = true;
+
+    sqlite3_stmt *add = NULL;
+    bool ok = (tracker->file || open_file(tracker)) &&
+              sqlite3_prepare_v2(tracker->file, "INSERT INTO unindexed VALUES (?)", -1, &add,
+                                 NULL) == SQLITE_OK &&
+              sqlite3_bind_blob64(add, 1, tracker->slots, count * sizeof(Slot), SQLITE_STATIC) ==
+                  SQLITE_OK &&
+              sqlite3_step(add) == SQLITE_DONE;
+    ok = ok || fail(tracker, err);
+    sqlite3_finalize(add);
+    return ok;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(Hash));
+}
+
+/* In key order, so that each page of the index is visited once. */
+static bool index_slots(sqlite3_stmt *add, const void *bytes, size_t size)
+{
+    Slot *slots = memcpy(mem_new(size), bytes, size);
+    size_t count = size / sizeof(Slot);
+    qsort(slots, count, sizeof(Slot), compare_keys);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        sqlite3_bind_blob(add, 1, &slots[i].key, sizeof(Hash), SQLITE_STATIC);
+        sqlite3_bind_blob(add, 2, &slots[i].holder, sizeof(Identity), SQLITE_STATIC);
+        ok = sqlite3_step(add) == SQLITE_DONE && sqlite3_reset(add) == SQLITE_OK;
+    }
+    free(slots);
+    return ok;
+}
+
+static bool index_file(KeyTracker *tracker, Error *err)
+{
+    sqlite3 *file = tracker->file;
+    sqlite3_stmt *read = NULL;
+    sqlite3_stmt *add = NULL;
+    bool ok =
+        sqlite3_prepare_v2(file, "SELECT slots FROM unindexed ORDER BY rowid", -1, &read, NULL) ==
+            SQLITE_OK &&
+        sqlite3_prepare_v2(file, "REPLACE INTO held VALUES (?, ?)", -1, &add, NULL) == SQLITE_OK;
+    int result = SQLITE_ERROR;
+    while (ok && (result = sqlite3_step(read)) == SQLITE_ROW)
+        ok = index_slots(add, sqlite3_column_blob(read, 0), (size_t)sqlite3_column_bytes(read, 0));
+    ok = (result == SQLITE_DONE &&
+          sqlite3_exec(file, "DELETE FROM unindexed", NULL, NULL, NULL) == SQLITE_OK) ||
+         fail(tracker, err);
+    sqlite3_finalize(add);
+    sqlite3_finalize(read);
+    tracker->has_unindexed = false;
+    return ok;
+}
+
+static bool find_holder(KeyTracker *tracker, Hash key, Identity *holder, Error *err)
+{
+    const Slot *slot = slot_of(tracker, key);
+    *holder = slot->round == tracker->round ? slot->holder : (Identity){0};
+    if (slot->round == tracker->round || !tracker->file)
+        return true;
+    if (tracker->has_unindexed && !index_file(tracker, err))
+        return false;
+    sqlite3_bind_blob(tracker->look_up, 1, &key, sizeof key, SQLITE_TRANSIENT);
+    if (sqlite3_step(tracker->look_up) == SQLITE_ROW)
+        memcpy(holder, sqlite3_column_blob(tracker->look_up, 0), sizeof *holder);
+    return sqlite3_reset(tracker->look_up) == SQLITE_OK || fail(tracker, err);
+}
+
+static bool set_holder(KeyTracker *tracker, Hash key, Identity holder, Error *err)
+{
+    Slot *slot = slot_of(tracker, key);
+    tracker->count += slot->round != tracker->round;
+    *slot = (Slot){key, holder, tracker->round};
+    if (tracker->count * 2 <= tracker->room)
+        return true;
+    if (tracker->room == MAX_ROOM)
+        return spill(tracker, err);
+    resize(tracker, tracker->room * 2);
+    return true;
+}
+
+static bool is_another_row(Identity holder, const Record *record)
+{
+    uint64_t row_id = holder.row_id ? hash_row_id(record) : 0;
+    if (row_id)
+        return row_id != holder.row_id;
+    uint64_t image = holder.image ? hash_image(record->shape, record->before) : 0;
+    return image && image != holder.image;
+}
+
+static Identity identity_after(const Record *record)
+{
+    uint64_t row_id = hash_row_id(record);
+    return (Identity){row_id, row_id ? 0 : hash_image(record->shape, record->after)};
+}
+
+bool key_tracker_note(KeyTracker *tracker, const Record *record, bool *is_displaced, Error *err)
+{
+    const Shape *shape = record->shape;
+    *is_displaced = false;
+    if (shape->key_count == 0)
+        return true;
+    bool arrives = record->kind == RECORD_INSERT || record_changes_key(record);
+
+    if (record->kind != RECORD_INSERT && (tracker->count > 0 || tracker->file)) {
+        Hash key = hash_key(tracker, shape, record->before);
+        Identity holder;
+        if (!find_holder(tracker, key, &holder, err))
+            return false;
+        *is_displaced = is_another_row(holder, record);
+        bool stays = record->kind == RECORD_UPDATE && !arrives;
+        if ((holder.row_id || holder.image) && !*is_displaced &&
+            !set_holder(tracker, key, stays ? identity_after(record) : (Identity){0}, err))
+            return false;
+    }
+    return !arrives || set_holder(tracker, hash_key(tracker, shape, record->after),
+                                  identity_after(record), err);
+}
+
+static void close_file(KeyTracker *tracker)
+{
+    sqlite3_finalize(tracker->look_up);
+    sqlite3_close(tracker->file);
+    tracker->look_up = NULL;
+    tracker->file = NULL;
+}
+
+void key_tracker_reset(KeyTracker *tracker)
+{
+    tracker->round++;
+    tracker->count = 0;
+    if (tracker->file)
+        close_file(tracker);
+    if (tracker->room != FIRST_ROOM)
+        resize(tracker, FIRST_ROOM);
+}
+
+KeyTracker *key_tracker_new(void)
+{
+    KeyTracker *tracker = mem_new(sizeof *tracker);
+    key_tracker_reset(tracker);
+    return tracker;
+}
+
+void key_tracker_free(KeyTracker *tracker)
+{
+    if (!tracker)
+        return;
+    close_file(tracker);
+    free(tracker->slots);
+    free(tracker);
+}

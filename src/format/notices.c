@@ -1,0 +1,267 @@
+#include "format/notices.h"
+
+#include "format/connect_schema.h"
+#include "format/source_block.h"
+
+#define COMMON_NAME(name) "io.debezium.connector.common." name
+#define SCHEMA_NAME(name) "io.debezium.connector.schema." name
+
+/* Starts the key, a struct of one string, and leaves the line where the value starts. */
+static void open_line(Notice *notice, const FormatSettings *settings, Channel channel,
+                      const char *schema_name, const char *field, const char *text)
+{
+    Buf *line = &notice->line;
+    line->len = 0;
+    buf_add(line, STR("{\"topic\":"));
+    buf_add_json(line, settings->topics[channel]);
+    buf_add(line, STR(",\"key\":"));
+    notice->key.at = (uint32_t)line->len;
+    if (settings->has_key_schemas) {
+        buf_add(line, STR("{\"schema\":" STRUCT_OPEN "{\"type\":\"string\""));
+        connect_end_field(line, false, str_of(field));
+        connect_end_struct(line, false, schema_name, 1, NULL);
+        buf_add(line, STR(",\"payload\":"));
+    }
+    buf_add_char(line, '{');
+    buf_add_json(line, field);
+    buf_add_char(line, ':');
+    buf_add_json(line, text);
+    buf_add(line, settings->has_key_schemas ? STR("}}") : STR("}"));
+    notice->key.len = (uint32_t)line->len - notice->key.at;
+    buf_add(line, STR(",\"value\":"));
+    notice->value.at = (uint32_t)line->len;
+}
+
+static void add_schema(Notice *notice, const FormatSettings *settings, const char *name,
+                       void (*add_fields)(Buf *out))
+{
+    if (!settings->has_value_schemas)
+        return;
+    buf_add(&notice->line, STR("{\"schema\":" STRUCT_OPEN));
+    add_fields(&notice->line);
+    connect_end_struct(&notice->line, false, name, 1, NULL);
+    buf_add(&notice->line, STR(",\"payload\":"));
+}
+
+static void close_line(Notice *notice, const FormatSettings *settings)
+{
+    if (settings->has_value_schemas)
+        buf_add_char(&notice->line, '}');
+    notice->value.len = (uint32_t)notice->line.len - notice->value.at;
+    buf_add(&notice->line, STR("}\n"));
+}
+
+static void add_number(Buf *out, Str before, int64_t number)
+{
+    buf_add(out, before);
+    out->len = (size_t)(put_i64(buf_reserve(out, PUT_SLACK), number) - out->ptr);
+}
+
+static void add_marker_fields(Buf *out)
+{
+    connect_add_fields(out, "string status,string id,int64? event_count");
+    buf_add(out, STR("," ARRAY_OPEN STRUCT_OPEN));
+    connect_add_fields(out, "string data_collection,int64 event_count");
+    connect_end_struct(out, true, "event.collection", 1, NULL);
+    connect_end_field(out, true, STR("data_collections"));
+    connect_add_fields(out, "int64 ts_ms");
+}
+
+static void open_marker(Notice *notice, const FormatSettings *settings, const Commit *commit,
+                        Str status)
+{
+    char id[TRANSACTION_ID_LENGTH + 1];
+    *put_transaction_id(id, commit->xid) = '\0';
+    open_line(notice, settings, CHANNEL_TRANSACTION, COMMON_NAME("TransactionMetadataKey"), "id",
+              id);
+    add_schema(notice, settings, COMMON_NAME("TransactionMetadataValue"), add_marker_fields);
+    buf_add(&notice->line, STR("{\"status\":\""));
+    buf_add(&notice->line, status);
+    buf_add(&notice->line, STR("\",\"id\":"));
+    buf_add_json(&notice->line, id);
+}
+
+void notice_begin(Notice *notice, const FormatSettings *settings, const Commit *commit)
+{
+    open_marker(notice, settings, commit, STR("BEGIN"));
+    add_number(&notice->line, STR(",\"event_count\":null,\"data_collections\":null,\"ts_ms\":"),
+               commit->start_time * 1000);
+    buf_add_char(&notice->line, '}');
+    close_line(notice, settings);
+}
+
+void notice_end(Notice *notice, const FormatSettings *settings, const Commit *commit,
+                TableCount *const *tables, size_t table_count)
+{
+    Buf *line = &notice->line;
+    uint64_t total = 0;
+    for (size_t i = 0; i < table_count; i++)
+        total += tables[i]->count;
+    open_marker(notice, settings, commit, STR("END"));
+    add_number(line, STR(",\"event_count\":"), (int64_t)total);
+    buf_add(line, STR(",\"data_collections\":["));
+    for (size_t i = 0; i < table_count; i++) {
+        connect_separate(line);
+        buf_add(line, STR("{\"data_collection\":"));
+        buf_add_json(line, tables[i]->collection);
+        add_number(line, STR(",\"event_count\":"), (int64_t)tables[i]->count);
+        buf_add_char(line, '}');
+    }
+    add_number(line, STR("],\"ts_ms\":"), commit->time * 1000);
+    buf_add_char(line, '}');
+    close_line(notice, settings);
+}
+
+static void add_heartbeat_fields(Buf *out)
+{
+    connect_add_fields(out, "int64 ts_ms");
+}
+
+void notice_heartbeat(Notice *notice, const FormatSettings *settings, int64_t now_ms)
+{
+    open_line(notice, settings, CHANNEL_HEARTBEAT, COMMON_NAME("ServerNameKey"), "serverName",
+              settings->prefix);
+    add_schema(notice, settings, COMMON_NAME("Heartbeat"), add_heartbeat_fields);
+    buf_printf(&notice->line, "{\"ts_ms\":%" PRId64 "}", now_ms);
+    close_line(notice, settings);
+}
+
+static void add_schema_change_fields(Buf *out)
+{
+    source_add_schema(out);
+    connect_add_fields(out, "int64 ts_ms,string? databaseName,string? schemaName,string? ddl");
+    buf_add(out, STR("," ARRAY_OPEN STRUCT_OPEN));
+    connect_add_fields(out, "string type,string id");
+    buf_add(out, STR("," STRUCT_OPEN));
+    connect_add_fields(out, "string? defaultCharsetName,string[]? primaryKeyColumnNames");
+    buf_add(out, STR("," ARRAY_OPEN STRUCT_OPEN));
+    connect_add_fields(out, "string name,int32 jdbcType,int32? nativeType,string typeName,"
+                            "string? typeExpression,string? charsetName,int32? length,int32? scale,"
+                            "int32 position,boolean? optional,boolean? autoIncremented,"
+                            "boolean? generated,string? comment,string? defaultValueExpression,"
+                            "string[]? enumValues");
+    connect_end_struct(out, false, SCHEMA_NAME("Column"), 1, NULL);
+    connect_end_field(out, false, STR("columns"));
+    connect_add_fields(out, "string? comment");
+    connect_end_struct(out, true, SCHEMA_NAME("Table"), 1, "table");
+    connect_end_struct(out, false, SCHEMA_NAME("Change"), 1, NULL);
+    connect_end_field(out, false, STR("tableChanges"));
+}
+
+static void add_optional_number(Buf *out, Str before, int number)
+{
+    if (number == COLUMN_UNSET)
+        buf_printf(out, "%.*snull", STR_ARG(before));
+    else
+        add_number(out, before, number);
+}
+
+static void add_column(Buf *out, const Column *column, size_t position)
+{
+    /* java.sql.Types, and the numbers that Oracle's driver adds to them. */
+    static const int jdbc_types[TYPE_OTHER + 1] = {
+        [TYPE_NUMBER] = 2,
+        [TYPE_FLOAT] = 6,
+        [TYPE_BINARY_FLOAT] = 100,
+        [TYPE_BINARY_DOUBLE] = 101,
+        [TYPE_CHAR] = 1,
+        [TYPE_VARCHAR2] = 12,
+        [TYPE_NCHAR] = -15,
+        [TYPE_NVARCHAR2] = -9,
+        [TYPE_DATE] = 93,
+        [TYPE_TIMESTAMP] = 93,
+        [TYPE_TIMESTAMP_TZ] = -101,
+        [TYPE_TIMESTAMP_LTZ] = -102,
+        [TYPE_INTERVAL_YM] = -103,
+        [TYPE_INTERVAL_DS] = -104,
+        [TYPE_RAW] = -2,
+        [TYPE_ROWID] = -8,
+        [TYPE_UROWID] = -8,
+        [TYPE_CLOB] = 2005,
+        [TYPE_NCLOB] = 2011,
+        [TYPE_BLOB] = 2004,
+        [TYPE_XML] = 2009,
+        [TYPE_LONG] = -1,
+        [TYPE_LONG_RAW] = -4,
+        [TYPE_OTHER] = 1111,
+    };
+    int length = column->type == TYPE_RAW ? column->length : column->precision;
+    buf_add(out, STR("{\"name\":"));
+    buf_add_json(out, column->name);
+    buf_printf(out, ",\"jdbcType\":%d,\"nativeType\":null,\"typeName\":", jdbc_types[column->type]);
+    buf_add_json(out, str_of(column->type_name).ptr);
+    buf_add(out, STR(",\"typeExpression\":"));
+    buf_add_json(out, column->type_name);
+    add_optional_number(out, STR(",\"charsetName\":null,\"length\":"),
+                        column->char_length ? column->char_length : length);
+    add_optional_number(out, STR(",\"scale\":"), column->scale);
+    buf_printf(out,
+               ",\"position\":%zu,\"optional\":%s,\"autoIncremented\":false,\"generated\":false,"
+               "\"comment\":null,\"defaultValueExpression\":",
+               position, column->nullable ? "true" : "false");
+    buf_add_json(out, column->default_text);
+    buf_add(out, STR(",\"enumValues\":null}"));
+}
+
+static void add_table(Buf *out, const Shape *shape)
+{
+    buf_add(out, STR("{\"defaultCharsetName\":null,\"primaryKeyColumnNames\":["));
+    for (size_t i = 0; i < shape->key_count; i++) {
+        connect_separate(out);
+        buf_add_json(out, shape->columns[shape->key[i]].name);
+    }
+    buf_add(out, STR("],\"columns\":["));
+    for (size_t i = 0; i < shape->column_count; i++) {
+        connect_separate(out);
+        add_column(out, &shape->columns[i], i + 1);
+    }
+    buf_add(out, STR("],\"comment\":null}"));
+}
+
+static const char *change_type(const Record *record)
+{
+    if (record_is_event(record, EVENT_TABLE_ADDED))
+        return "CREATE";
+    if (record_is_event(record, EVENT_TABLE_REMOVED))
+        return "DROP";
+    return record_is_event(record, EVENT_SCHEMA_CHANGED) ? "ALTER" : NULL;
+}
+
+bool notice_schema_change(Notice *notice, const FormatSettings *settings, const Record *record,
+                          int64_t now_ms)
+{
+    const Shape *shape = record->shape;
+    const char *type = change_type(record);
+    if (!shape || !type)
+        return false;
+    const char *database = shape->pdb ? shape->pdb : settings->database;
+    Buf *line = &notice->line;
+    open_line(notice, settings, CHANNEL_SCHEMA, "io.debezium.connector.oracle.SchemaChangeKey",
+              "databaseName", database);
+    add_schema(notice, settings, "io.debezium.connector.oracle.SchemaChangeValue",
+               add_schema_change_fields);
+
+    Arena arena = {0};
+    SourcePlan source = source_plan_make(settings, shape, &arena);
+    buf_add(line, STR("{\"source\":"));
+    char *at = buf_reserve(line, source_bound(&source, record) + PUT_SLACK);
+    line->len = (size_t)(source_put(at, &source, &(SourceCache){0}, record) - line->ptr);
+    buf_printf(line, ",\"ts_ms\":%" PRId64 ",\"databaseName\":", now_ms);
+    buf_add_json(line, database);
+    buf_add(line, STR(",\"schemaName\":"));
+    buf_add_json(line, shape->owner);
+    buf_add(line, STR(",\"ddl\":"));
+    buf_add_json(line, record->event->ddl);
+    buf_printf(line, ",\"tableChanges\":[{\"type\":\"%s\",\"id\":", type);
+    buf_add_json(line,
+                 arena_printf(&arena, "\"%s\".\"%s\".\"%s\"", database, shape->owner, shape->name));
+    buf_add(line, STR(",\"table\":"));
+    if (record_is_event(record, EVENT_TABLE_REMOVED))
+        buf_add(line, STR("null"));
+    else
+        add_table(line, shape);
+    buf_add(line, STR("}]}"));
+    close_line(notice, settings);
+    arena_free(&arena);
+    return true;
+}

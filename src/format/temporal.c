@@ -1,0 +1,134 @@
+#include "format/temporal.h"
+
+#include "base/clock.h"
+#include "format/put.h"
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline int two_digits(const char *at)
+{
+    return is_digit(at[0]) && is_digit(at[1]) ? (at[0] - '0') * 10 + at[1] - '0' : -1;
+}
+
+static const char *read_fraction(const char *at, const char *end, uint32_t *nanos)
+{
+    static const uint32_t weights[] = {100000000, 10000000, 1000000, 100000, 10000,
+                                       1000,      100,      10,      1};
+    *nanos = 0;
+    if (at == end || *at != '.')
+        return at;
+    at++;
+    for (size_t i = 0; i < COUNT_OF(weights) && at < end && is_digit(*at); i++)
+        *nanos += (uint32_t)(*at++ - '0') * weights[i];
+    return at;
+}
+
+bool moment_parse(Str text, Moment *moment)
+{
+    const size_t length = sizeof "2026-03-14T09:26:53" - 1;
+    bool is_bc = text.len > 0 && text.ptr[0] == '-';
+    if (text.len < length + is_bc)
+        return false;
+    const char *at = text.ptr + is_bc;
+    int century = two_digits(at);
+    int year = two_digits(at + 2);
+    int hour = two_digits(at + 11);
+    int minute = two_digits(at + 14);
+    int second = two_digits(at + 17);
+    moment->month = two_digits(at + 5);
+    moment->day = two_digits(at + 8);
+    if ((century | year | hour | minute | second) < 0 || moment->day < 1 || moment->month < 1 ||
+        moment->month > 12)
+        return false;
+    moment->year = (century * 100 + year) * (is_bc ? -1 : 1);
+    moment->second_of_day = hour * 3600 + minute * 60 + second;
+    moment->whole = (Str){text.ptr, length + is_bc};
+
+    const char *end = text.ptr + text.len;
+    at = read_fraction(at + length, end, &moment->nanos);
+    moment->zone = (Str){at, (size_t)(end - at)};
+    return at == end || *at == 'Z' || *at == '+' || *at == '-';
+}
+
+bool moment_is_gregorian(const Moment *moment)
+{
+    static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    int year = moment->year;
+    return moment->day <= lengths[moment->month - 1] ||
+           (moment->month == 2 && moment->day == 29 && year % 4 == 0 &&
+            (year % 100 != 0 || year % 400 == 0));
+}
+
+int64_t moment_seconds(const Moment *moment)
+{
+    Str zone = moment->zone;
+    int offset = 0;
+    int unit = 3600;
+    for (size_t i = 1; i + 2 <= zone.len; i += 3, unit /= 60)
+        offset += two_digits(zone.ptr + i) * unit * (zone.ptr[0] == '-' ? -1 : 1);
+    return clock_days_from_date(moment->year, moment->month, moment->day) * CLOCK_DAY_SECONDS +
+           moment->second_of_day - offset;
+}
+
+static const char part_letters[PART_COUNT + 1] = "YMDHMS";
+
+bool interval_parse(Str text, Interval *interval)
+{
+    enum { MAX_PART_DIGITS = 12 };
+    const char *at = text.ptr;
+    const char *end = at + text.len;
+    *interval = (Interval){.is_negative = at < end && *at == '-'};
+    at += interval->is_negative;
+    if (at == end || *at++ != 'P')
+        return false;
+    for (int part = YEARS; at < end; part++) {
+        if (*at == 'T') {
+            at++;
+            part = HOURS;
+        }
+        if (at < end && *at == '-') {
+            at++;
+            interval->is_negative = true;
+        }
+        int64_t amount = 0;
+        for (int i = 0; i < MAX_PART_DIGITS && at < end && is_digit(*at); i++)
+            amount = amount * 10 + (*at++ - '0');
+        at = read_fraction(at, end, &interval->nanos);
+        while (at < end && part < PART_COUNT && part_letters[part] != *at)
+            part++;
+        if (at++ == end || part >= PART_COUNT)
+            return false;
+        interval->parts[part] = amount;
+    }
+    return true;
+}
+
+char *put_interval(char *at, const Interval *interval)
+{
+    *at++ = 'P';
+    for (int part = YEARS; part < PART_COUNT; part++) {
+        bool has_fraction = part == SECONDS && interval->nanos;
+        if (part == HOURS)
+            *at++ = 'T';
+        if (interval->is_negative && (interval->parts[part] || has_fraction))
+            *at++ = '-';
+        at = put_i64(at, interval->parts[part]);
+        if (has_fraction) {
+            at = put_digits(PUT(at, "."), interval->nanos, NANO_DIGITS);
+            while (at[-1] == '0')
+                at--;
+        }
+        *at++ = part_letters[part];
+    }
+    return at;
+}
+
+int temporal_precision(const Column *column)
+{
+    if (column->type == TYPE_DATE || column->type == TYPE_INTERVAL_YM)
+        return 0;
+    return column->scale == COLUMN_UNSET ? MICRO_DIGITS : MIN(MAX(column->scale, 0), NANO_DIGITS);
+}
