@@ -19,7 +19,7 @@ bool retry_pause(Retry *retry, Latch *stop, Error *err)
     if (retry->failures == 0)
         retry->since_ms = now;
     if (now - retry->since_ms >= retry->give_up_ms)
-        return error_context(err, "still failing when cdc.retry.max.time.ms ran out");
+        return error_context(err, RETRY_EXHAUSTED_TEXT);
     int64_t pause =
         latch_backoff_ms(retry->failures++, retry->first_pause_ms, retry->longest_pause_ms);
     log_warn("%s: %s; trying again in %d ms", error_info(err->code)->code, err->cause, (int)pause);

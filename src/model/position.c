@@ -152,13 +152,13 @@ json_t *position_to_json(const Position *position)
     for (size_t i = 0; i < position->notes.count; i++)
         json_array_append_new(notes, note_to_json(&position->notes.items[i]));
     return json_pack(
-        "{so so sI so so so so so sI so sb}", "start_scn", json_u64(position->start_scn),
-        "watermark", json_u64(position->watermark), "time", (json_int_t)position->time, "threads",
-        threads, "transactions", notes, "partial", xid_to_json(position->partial_xid),
-        "partial_count", json_u64(position->partial_count), "rewind_scn",
-        json_u64(position->rewind_scn), "rewind_logs", (json_int_t)position->rewind_logs,
-        "prove_until_scn", json_u64(position->prove_until_scn), "has_looked_back",
-        position->has_looked_back);
+        "{so so so sI so so so so so sI so sb}", "commit_scn", json_u64(position->commit_scn),
+        "start_scn", json_u64(position->start_scn), "watermark", json_u64(position->watermark),
+        "time", (json_int_t)position->time, "threads", threads, "transactions", notes, "partial",
+        xid_to_json(position->partial_xid), "partial_count", json_u64(position->partial_count),
+        "rewind_scn", json_u64(position->rewind_scn), "rewind_logs",
+        (json_int_t)position->rewind_logs, "prove_until_scn", json_u64(position->prove_until_scn),
+        "has_looked_back", position->has_looked_back);
 }
 
 bool position_from_json(const json_t *json, Position *position, Error *err)
@@ -167,6 +167,7 @@ bool position_from_json(const json_t *json, Position *position, Error *err)
     *position = (Position){
         .start_scn = json_get_u64(json, "start_scn"),
         .watermark = json_get_u64(json, "watermark"),
+        .commit_scn = json_get_u64(json, "commit_scn"),
         .time = json_get_int(json, "time"),
         .partial_count = json_get_u64(json, "partial_count"),
         .rewind_scn = json_get_u64(json, "rewind_scn"),

@@ -47,9 +47,10 @@ typedef struct TxnNote {
 } TxnNote;
 
 typedef struct Position {
-    Scn start_scn; /* commits through this were never ours to deliver */
-    Scn watermark; /* every commit through this is delivered */
-    int64_t time;  /* of the redo that delivery has reached */
+    Scn start_scn;  /* commits through this were never ours to deliver */
+    Scn watermark;  /* every commit through this is delivered */
+    Scn commit_scn; /* the highest of a commit with records; some may lie beyond the watermark */
+    int64_t time;   /* of the redo that delivery has reached */
     VEC(ThreadPosition) threads;
     VEC(TxnNote) notes;
     Xid partial_xid; /* a transaction of which the first partial_count changes are out */

@@ -1,0 +1,174 @@
+#include "pipeline/capture.h"
+
+#include "base/board.h"
+#include "base/clock.h"
+#include "base/metrics.h"
+#include "pipeline/tally.h"
+
+enum {
+    /* Each group costs the database a look at the dictionary, so a backlog makes large ones. */
+    GROUP_BYTES = 4 << 20,
+    GROUP_LINGER_MS = 100,
+    REPORT_MS = 1000,
+    PRUNE_MS = 60000,
+};
+
+/* A failure of the miner comes only after all that it read, so it waits for an empty group. */
+static bool take_group(Capture *capture, Error *err)
+{
+    size_t bytes = 0;
+    int64_t deadline = clock_steady_ms() + GROUP_LINGER_MS;
+    for (int64_t wait = GROUP_LINGER_MS; bytes < GROUP_BYTES;) {
+        MinedBatch *batch;
+        if (!miner_take(capture->miner, wait, &batch, err)) {
+            capture->miner_failed = capture->group.count == 0;
+            return !capture->miner_failed;
+        }
+        if (!batch)
+            break;
+        VEC_PUSH(capture->group, batch);
+        bytes += batch->rows.len + 1024;
+        wait = batch->is_caught_up ? 0 : deadline - clock_steady_ms();
+    }
+    return true;
+}
+
+static void list_named_objects(Capture *capture, const MinedBatch *batch, IntMap *listed)
+{
+    uint64_t last = 0;
+    Str rest = buf_str(&batch->rows);
+    for (MinedRow *row; (row = mined_row_next(&rest));) {
+        uint64_t key = redo_object_key(row->xid.container, row->object_id);
+        if (key == last || !(mined_row_is_dml(row) || mined_row_is_lob_piece(row)) ||
+            !decode_is_named(row))
+            continue;
+        last = key;
+        if (!intmap_put(listed, key, row))
+            VEC_PUSH(capture->named_objects, key);
+    }
+}
+
+static bool confirm_group(Capture *capture, Error *err)
+{
+    IntMap listed = {0};
+    bool has_news = false;
+    int64_t since_ms = clock_steady_ms();
+    capture->named_objects.count = 0;
+    for (size_t i = 0; i < capture->group.count; i++) {
+        const MinedBatch *batch = capture->group.items[i];
+        has_news |=
+            batch->rows.len || batch->watermark > capture->stream->progress.position.watermark;
+        if (batch->rows.len)
+            since_ms = MIN(since_ms, batch->mined_since_ms);
+        list_named_objects(capture, batch, &listed);
+    }
+    intmap_free(&listed);
+    return !has_news || (catalog_confirm(capture->source->catalog, capture->named_objects.items,
+                                         capture->named_objects.count, since_ms, err) &&
+                         publisher_take_news(&capture->stream->publisher, err));
+}
+
+static bool ingest_group(Capture *capture, Error *err)
+{
+    Stream *stream = capture->stream;
+    Position *position = &stream->progress.position;
+    for (size_t i = 0; i < capture->group.count; i++) {
+        MinedBatch *batch = capture->group.items[i];
+        Scn before = position->watermark;
+        if (!assembler_ingest(&stream->assembler, batch, err) ||
+            !txn_store_journal(stream->progress.store, position, err))
+            return false;
+        capture->made_progress |= batch->is_caught_up || position->watermark > before;
+        capture->is_caught_up = batch->is_caught_up;
+        capture->covers_start = batch->covers_start && position->watermark >= batch->watermark;
+    }
+    if (capture->is_caught_up && config_is(capture->config, OPT_CAPTURE_MODE, "online"))
+        position->time = clock_wall_ms() / 1000;
+    if (catalog_filter(capture->source->catalog, false, &capture->filter))
+        miner_set_filter(capture->miner, &capture->filter);
+    return outbox_send(&stream->outbox, capture->is_caught_up ? SEND_URGENT : SEND_WHOLE, err);
+}
+
+/* Late redo can be as old as the log that it is written to. */
+static void prune_history(Capture *capture, const Position *position)
+{
+    Scn oldest = position->watermark;
+    for (size_t i = 0; i < position->threads.count; i++)
+        oldest = MIN(oldest, position->threads.items[i].full.first_scn);
+    const TxnStore *store = capture->stream->progress.store;
+    for (const Txn *txn = NULL; (txn = txn_store_next(store, txn));)
+        oldest = MIN(oldest,
+                     txn->note.row_count ? MIN(txn->note.first_scn, txn->seen_scn) : txn->seen_scn);
+    if (oldest)
+        catalog_prune(capture->source->catalog, oldest);
+}
+
+static void report(Capture *capture, const Position *position)
+{
+    int64_t now = clock_wall_ms() / 1000;
+    int64_t lag = position->time ? MAX(now - position->time, 0) : 0;
+    int64_t needed_age = lag;
+    for (size_t i = 0; i < position->notes.count; i++)
+        if (position->notes.items[i].kind == NOTE_OPEN)
+            needed_age = MAX(needed_age, now - position->notes.items[i].first_time);
+    metric_set(METRIC_LAG_SECONDS, (uint64_t)lag);
+    metric_set(METRIC_NEEDED_LOG_AGE_SECONDS, (uint64_t)needed_age);
+    metric_set(METRIC_WATERMARK_SCN, position->watermark);
+    txn_store_report(capture->stream->progress.store);
+    board_post("stream", json_pack("{sb so so so}", "caught_up", capture->is_caught_up, "position",
+                                   position_to_json(position), "changes", tally_tables(), "events",
+                                   tally_events()));
+}
+
+static void keep_house(Capture *capture)
+{
+    Stream *stream = capture->stream;
+    int64_t now = clock_steady_ms();
+    txn_store_collect(stream->progress.store, delivery_durable(stream->delivery));
+    if (now < capture->report_due_ms)
+        return;
+    capture->report_due_ms = now + REPORT_MS;
+    Position position = {0};
+    progress_stamp(&stream->progress, &position);
+    report(capture, &position);
+    if (capture->is_caught_up && now >= capture->prune_due_ms) {
+        capture->prune_due_ms = now + PRUNE_MS;
+        prune_history(capture, &position);
+    }
+    position_free(&position);
+}
+
+static bool take_turn(Capture *capture, Error *err)
+{
+    bool ok =
+        take_group(capture, err) &&
+        (capture->group.count == 0 || (confirm_group(capture, err) && ingest_group(capture, err)));
+    while (capture->group.count)
+        mined_batch_free(capture->group.items[--capture->group.count]);
+    if (ok && latch_is_set(capture->stop))
+        return error_set(err, ERR_INTERRUPTED, "stopped on request");
+    keep_house(capture);
+    return ok && delivery_is_going(capture->stream->delivery, err);
+}
+
+bool capture_run(Capture *capture, Error *err)
+{
+    catalog_filter(capture->source->catalog, true, &capture->filter);
+    MinerSettings settings = {
+        .config = capture->config,
+        .database = &capture->source->database,
+        .position = &capture->stream->progress.position,
+        .filter = &capture->filter,
+        .spool_dir = capture->spill_dir,
+        .raw_until_scn = capture->raw_until_scn,
+    };
+    capture->miner = miner_start(&settings, err);
+    bool ok = capture->miner != NULL;
+    while (ok && !(capture->once && capture->covers_start))
+        ok = take_turn(capture, err);
+    miner_stop(capture->miner);
+    VEC_FREE(capture->filter);
+    VEC_FREE(capture->group);
+    VEC_FREE(capture->named_objects);
+    return ok;
+}

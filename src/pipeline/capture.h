@@ -1,0 +1,33 @@
+/* capture.h: the main thread's loop while nothing fails: takes rows from the miner, has the catalog
+ * confirm them, feeds the stream, and does the housekeeping in between. */
+#pragma once
+#include "mining/miner.h"
+#include "pipeline/source.h"
+#include "pipeline/stream.h"
+
+typedef struct Capture {
+    /* Set by the caller. */
+    const Config *config;
+    Source *source;
+    Stream *stream;
+    const char *spill_dir;
+    const Latch *stop;
+    bool once;
+    Scn raw_until_scn;
+
+    /* Results. */
+    bool miner_failed;  /* rather than a later stage */
+    bool made_progress; /* the watermark moved, or mining caught up */
+
+    Miner *miner;
+    ObjectFilter filter;
+    VEC(MinedBatch *) group;
+    VEC(uint64_t) named_objects;
+    bool is_caught_up;
+    bool covers_start;
+    int64_t report_due_ms;
+    int64_t prune_due_ms;
+} Capture;
+
+/* Returns true only under `once`, when all that was committed before it began is published. */
+bool capture_run(Capture *capture, Error *err);

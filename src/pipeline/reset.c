@@ -1,0 +1,112 @@
+#include "pipeline/reset.h"
+
+#include "pipeline/source.h"
+
+static void describe_loss(const Config *config, const Stored *stored, const ResetRequest *request,
+                          Buf *text)
+{
+    const char *start_scn = config_text(config, OPT_START_SCN);
+    if (stored->has_position) {
+        json_t *tables = catalog_describe(&stored->state);
+        buf_printf(text,
+                   "This discards the position (SCN %" PRIu64
+                   "), and the history, pinned targets and "
+                   "snapshot progress of %zu table(s).\n",
+                   stored->position.watermark, json_array_size(tables));
+        json_decref(tables);
+    } else {
+        buf_printf(text, "This discards all of the pipeline's stored state.\n");
+    }
+    if (request->kind == RESET_ALL)
+        buf_printf(
+            text,
+            "The next run starts afresh, from %s%s; undelivered changes before that are skipped.\n",
+            start_scn ? "cdc.start.scn=" : "the present", start_scn ? start_scn : "");
+    else if (stored->has_position && request->scn < stored->position.watermark)
+        buf_printf(text,
+                   "The next run delivers what committed after SCN %" PRIu64
+                   ", so changes up to the old position arrive a second time.\n",
+                   request->scn);
+    else
+        buf_printf(text,
+                   "The next run delivers what committed after SCN %" PRIu64
+                   "; undelivered changes before that are skipped.\n",
+                   request->scn);
+    buf_printf(text, "Records already delivered stay where they are.\n");
+}
+
+static bool plan_restart(const Config *config, Sink *sink, const ResetRequest *request, Buf *text,
+                         State *changes, Error *err)
+{
+    /* Starting afresh is the way out of a damaged state, but a newer release's is not ours to drop.
+     */
+    Stored stored = {0};
+    bool ok = stored_read(sink, &stored, err);
+    if (!ok && err->code == ERR_STATE_DAMAGED && stored.state.entries.count) {
+        stored.has_position = false;
+        ok = true;
+    }
+    describe_loss(config, &stored, request, text);
+    for (size_t i = 0; i < stored.state.entries.count; i++)
+        state_put(changes, stored.state.entries.items[i]->key, NULL);
+    stored_put_format(changes);
+    state_put_json(changes, STORED_RESET,
+                   request->kind == RESET_SCN ? json_pack("{so}", "scn", json_u64(request->scn))
+                                              : json_object());
+    stored_free(&stored);
+    return ok;
+}
+
+static bool plan_table(const Config *config, Sink *sink, const ResetRequest *request, Buf *text,
+                       State *changes, Error *err)
+{
+    Stored stored = {0};
+    Source source = {0};
+    OracleClient *client = NULL;
+    Scn baseline = 0;
+    bool ok = stored_read(sink, &stored, err);
+    if (ok && !stored.has_position)
+        ok =
+            error_set(err, ERR_USAGE, "this pipeline has not started, so it has no table to reset");
+    ok = ok && (client = oracle_client_new(config, err)) &&
+         source_open(&source, config, client, &stored, err) &&
+         catalog_reset_table(source.catalog, request->table, request->accept_new_target, &baseline,
+                             err);
+    if (ok) {
+        buf_printf(text,
+                   "%s starts afresh from today's definition, at SCN %" PRIu64 ".\n"
+                   "This discards its undelivered commits, between SCN %" PRIu64 " and then.\n",
+                   request->table, baseline, stored.position.watermark);
+        catalog_take_changes(source.catalog, changes);
+        state_put(changes, STORED_STOP, NULL);
+        CatalogRewind rewind = catalog_take_rewind(source.catalog);
+        if (rewind.widened && rewind.from_scn) {
+            Position *position = &stored.position;
+            position->rewind_scn =
+                MIN(position->rewind_scn ? position->rewind_scn : position->watermark + 1,
+                    rewind.from_scn);
+            position_void_journals(position);
+            state_put_json(changes, STORED_POSITION, position_to_json(position));
+        }
+    }
+    source_close(&source);
+    oracle_client_free(client);
+    stored_free(&stored);
+    return ok;
+}
+
+bool reset_pipeline(const Config *config, const ResetRequest *request, Error *err)
+{
+    Buf text = {0};
+    State changes = {0};
+    Sink *sink = sink_open(config, &(SinkSettings){.access = SINK_OWN_IDLE}, err);
+    bool ok = sink &&
+              (request->kind == RESET_TABLE ? plan_table : plan_restart)(config, sink, request,
+                                                                         &text, &changes, err) &&
+              request->confirm(request->context, buf_cstr(&text), err) &&
+              sink_commit(sink, &changes, err);
+    sink_close(sink);
+    state_free(&changes);
+    buf_free(&text);
+    return ok;
+}

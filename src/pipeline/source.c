@@ -1,0 +1,190 @@
+#include "pipeline/source.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "mining/miner.h"
+#include "model/identity.h"
+#include "oracle/instance.h"
+
+static bool check_role(const Config *config, const Database *database, Error *err)
+{
+    if (str_same(database->role, "PRIMARY"))
+        return true;
+    if (!str_same(database->role, "PHYSICAL STANDBY")) {
+        error_record(err, ERR_TOPOLOGY, "%s is a %s, which writes redo of its own", database->name,
+                     database->role);
+        return error_remedy(err, "Connect to the primary, or to a physical standby.");
+    }
+    if (!config_is(config, OPT_CAPTURE_MODE, "archive_only")) {
+        error_record(err, ERR_TOPOLOGY, "%s is a physical standby", database->name);
+        return error_remedy(err, "Set cdc.capture.mode=archive_only.");
+    }
+    return true;
+}
+
+static bool check_fitness(const Config *config, const Database *database, Error *err)
+{
+    bool in_pdb = database->is_cdb && !database->is_root;
+    if (!database->is_archivelog) {
+        error_record(err, ERR_TOPOLOGY, "%s is not in ARCHIVELOG mode", database->name);
+        return error_remedy(err, "As SYSDBA, run: SHUTDOWN IMMEDIATE; STARTUP MOUNT; "
+                                 "ALTER DATABASE ARCHIVELOG; ALTER DATABASE OPEN;");
+    }
+    /* Inside a PDB, V$DATABASE does not show the PDB's own setting. */
+    if (!database->logs_minimal && !in_pdb) {
+        error_record(err, ERR_TOPOLOGY, "%s has no supplemental logging", database->name);
+        return error_remedy(err, "Run: ALTER DATABASE ADD SUPPLEMENTAL LOG DATA;");
+    }
+    if (in_pdb && config_is(config, OPT_MINING_MODE, "logs")) {
+        error_record(err, ERR_TOPOLOGY, "log files cannot be added to LogMiner inside a PDB");
+        return error_remedy(err, "Set cdc.mining.mode=range, or connect to CDB$ROOT.");
+    }
+    return check_role(config, database, err);
+}
+
+static bool check_continuity(Oracle *oracle, const Database *database, const Stored *stored,
+                             Error *err)
+{
+    Scn now;
+    Scn reached = MAX(stored->position.watermark, stored->position.commit_scn);
+    if (!identity_check(stored->identity, database, err) ||
+        !instance_current_scn(oracle, &now, err))
+        return false;
+    if (reached > now)
+        return error_set(err, ERR_REINCARNATED,
+                         ERROR_REINCARNATED_TEXT " The position is at SCN %" PRIu64
+                                                 ", ahead of the database's %" PRIu64,
+                         reached, now);
+    return true;
+}
+
+static bool check_pdbs_open(const Database *database, Error *err)
+{
+    for (size_t i = 0; i < database->containers.count; i++) {
+        const Container *pdb = &database->containers.items[i];
+        if (!pdb->is_captured || pdb->is_open)
+            continue;
+        error_record(err, ERR_CONTAINER_CLOSED,
+                     "waiting for closed PDB %s (ALTER PLUGGABLE DATABASE %s OPEN)", pdb->name,
+                     pdb->name);
+        return error_remedy(err, "Run ALTER PLUGGABLE DATABASE %s OPEN", pdb->name);
+    }
+    return true;
+}
+
+bool source_open(Source *source, const Config *config, OracleClient *client, const Stored *stored,
+                 Error *err)
+{
+    const Database *database = &source->database;
+    Oracle *oracle = oracle_connect(client, "start", err);
+    bool ok = oracle && instance_describe(oracle, config, &source->database, err) &&
+              (!stored->has_position || check_continuity(oracle, database, stored, err)) &&
+              check_fitness(config, database, err) && check_pdbs_open(database, err);
+    oracle_close(oracle);
+    if (ok)
+        source->catalog =
+            catalog_open(config, database, client, &stored->state, stored->position.watermark, err);
+    return source->catalog != NULL;
+}
+
+/* Logs every fault but the first, which the caller reports. */
+static bool start_catalog(Source *source, Scn *start_scn, Error *err)
+{
+    ErrorList problems = {0};
+    bool ok = catalog_start(source->catalog, start_scn, &problems, err);
+    for (size_t i = 0; i < problems.count; i++)
+        if (ok || !str_same(problems.items[i].cause, err->cause))
+            log_error(ok ? LOG_WARN : LOG_ERROR, &problems.items[i]);
+    VEC_FREE(problems);
+    return ok;
+}
+
+static bool read_chosen_scn(const Config *config, const Stored *stored, Scn now, Scn *scn,
+                            Error *err)
+{
+    const char *text = config_text(config, OPT_START_SCN);
+    *scn = json_get_u64(stored->reset, "scn");
+    if (!*scn && text && (!str_to_u64(str_of(text), scn) || *scn == 0))
+        return error_set(err, ERR_CONFIG, "cdc.start.scn: \"%s\" is not an SCN", text);
+    if (*scn > now)
+        return error_set(err, ERR_CONFIG,
+                         "the start SCN %" PRIu64 " is ahead of the database, which is at %" PRIu64,
+                         *scn, now);
+    return true;
+}
+
+/* The order matters: an SCN, then the open transactions, then the start SCN. Whatever commits after
+ * the start then began at or after the lowest SCN seen. */
+static bool choose_start(Source *source, const Config *config, Oracle *oracle, Stored *stored,
+                         Error *err)
+{
+    Position *position = &stored->position;
+    OpenTransactions open = {0};
+    Scn chosen = 0;
+    bool ok = instance_current_scn(oracle, &position->rewind_scn, err) &&
+              read_chosen_scn(config, stored, position->rewind_scn, &chosen, err) &&
+              instance_open_transactions(oracle, &source->database, &open, err);
+    /* A standby does not know the primary's open transactions. */
+    bool is_standby = !str_same(source->database.role, "PRIMARY");
+    if (ok && chosen)
+        ok = instance_current_scn(oracle, &position->prove_until_scn, err);
+    if (is_standby)
+        position->prove_until_scn = SCN_MAX;
+    position->start_scn = chosen;
+    ok = ok && start_catalog(source, &position->start_scn, err);
+    position->watermark = position->start_scn;
+    position->rewind_scn = MIN(position->rewind_scn, position->start_scn);
+    position->time = chosen ? 0 : clock_wall_ms() / 1000;
+    for (size_t i = 0; i < open.count; i++) {
+        if (open.items[i].start_scn)
+            position->rewind_scn = MIN(position->rewind_scn, open.items[i].start_scn);
+        else
+            VEC_PUSH(position->notes, (TxnNote){.kind = NOTE_UNPROVEN, .xid = open.items[i].xid});
+    }
+    VEC_FREE(open);
+    return ok;
+}
+
+static bool check_first_logs(const Source *source, const Config *config, Oracle *oracle,
+                             const Position *position, Error *err)
+{
+    if (miner_check_start(oracle, config, &source->database, position, err))
+        return true;
+    if (err->code != ERR_LOG_GAP && err->code != ERR_LOG_PURGED)
+        return false;
+    if (position->rewind_scn < position->start_scn)
+        error_record_context(err, "a transaction has been open since SCN %" PRIu64,
+                             position->rewind_scn);
+    return error_remedy(err, "Restore the log, choose a later start SCN, or wait for old "
+                             "transactions to end; then start redotap again.");
+}
+
+bool source_start(Source *source, const Config *config, OracleClient *client, Stored *stored,
+                  Error *err)
+{
+    if (stored->has_position) {
+        Scn start_scn = stored->position.start_scn;
+        return start_catalog(source, &start_scn, err);
+    }
+    Oracle *oracle = oracle_connect(client, "start", err);
+    bool ok = oracle && choose_start(source, config, oracle, stored, err) &&
+              check_first_logs(source, config, oracle, &stored->position, err);
+    oracle_close(oracle);
+    return ok;
+}
+
+void source_close(Source *source)
+{
+    catalog_close(source->catalog);
+    VEC_FREE(source->database.containers);
+    *source = (Source){0};
+}
+
+json_t *source_identity(const Source *source, const Stored *stored)
+{
+    json_t *identity = identity_of(&source->database);
+    json_t *earlier = json_object_get(stored->identity, "pdbs");
+    if (earlier)
+        json_object_update_missing(json_object_get(identity, "pdbs"), earlier);
+    return identity;
+}

@@ -1,0 +1,116 @@
+#include "pipeline/status.h"
+
+#include "base/board.h"
+#include "base/clock.h"
+#include "catalog/catalog.h"
+#include "pipeline/stored.h"
+
+static json_t *time_json(int64_t seconds)
+{
+    char text[CLOCK_TEXT_SIZE];
+    clock_format(seconds, text);
+    return seconds ? json_string(text) : json_null();
+}
+
+static json_t *describe_threads(const Position *position)
+{
+    json_t *threads = json_array();
+    for (size_t i = 0; i < position->threads.count; i++) {
+        const ThreadPosition *thread = &position->threads.items[i];
+        json_array_append_new(threads,
+                              json_pack("{si sI sI so}", "thread", thread->thread,
+                                        "oldest_log_needed", (json_int_t)thread->resume.sequence,
+                                        "oldest_log_needed_without_journal",
+                                        (json_int_t)thread->full.sequence, "last_commit",
+                                        json_sprintf(RS_ID_FORMAT, RS_ID_ARG(thread->commit))));
+    }
+    return threads;
+}
+
+static int older_first(const void *a, const void *b)
+{
+    Scn left = ((const TxnNote *)a)->first_scn;
+    Scn right = ((const TxnNote *)b)->first_scn;
+    return (left > right) - (left < right);
+}
+
+static json_t *describe_transactions(Position *position)
+{
+    json_t *open = json_array();
+    if (position->notes.count)
+        qsort(position->notes.items, position->notes.count, sizeof(TxnNote), older_first);
+    for (size_t i = 0; i < position->notes.count; i++) {
+        const TxnNote *note = &position->notes.items[i];
+        if (note->kind != NOTE_OPEN && note->kind != NOTE_JOURNALED)
+            continue;
+        json_array_append_new(
+            open,
+            json_pack("{so so so so sI sb}", "xid", json_sprintf(XID_FORMAT, XID_ARG(note->xid)),
+                      "user", json_text(note->user[0] ? note->user : NULL), "first_scn",
+                      json_u64(note->first_scn), "since", time_json(note->first_time), "rows",
+                      (json_int_t)note->row_count, "journaled", note->kind == NOTE_JOURNALED));
+    }
+    return open;
+}
+
+/* The logs needed are always the stored position's: those are what a restart would read. */
+static void add_position(json_t *report, Position *stored, const json_t *live)
+{
+    Error ignored;
+    Position fresh = {0};
+    const json_t *posted = json_object_get(json_object_get(live, "stream"), "position");
+    bool is_fresh = posted && position_from_json(posted, &fresh, &ignored) &&
+                    fresh.watermark >= stored->watermark;
+    Position *now = is_fresh ? &fresh : stored;
+    int64_t lag = MAX(clock_wall_ms() / 1000 - now->time, 0);
+    json_object_update_new(
+        report, json_pack("{s{so so so so so} so so}", "position", "start_scn",
+                          json_u64(now->start_scn), "watermark", json_u64(now->watermark),
+                          "stored_watermark", json_u64(stored->watermark), "ts",
+                          time_json(now->time), "threads", describe_threads(stored), "lag_seconds",
+                          now->time ? json_integer(lag) : json_null(), "open_transactions",
+                          describe_transactions(now)));
+    position_free(&fresh);
+}
+
+static const char *name_state(const Stored *stored, const json_t *live, const json_t *waiting)
+{
+    if (live)
+        return waiting ? "waiting" : "running";
+    if (!stored->has_position)
+        return "new";
+    return stored->stop && !json_get_bool(stored->stop, "is_over") ? "failed" : "stopped";
+}
+
+static json_t *describe(Stored *stored, json_t *live)
+{
+    json_t *stream = json_object_get(live, "stream");
+    json_t *waiting = json_object_get(live, "mining_wait");
+    waiting = waiting ? waiting : json_object_get(live, "pipeline_wait");
+    json_t *report =
+        json_pack("{ss sO? sO? sO? so sO? sO? sO?}", "state", name_state(stored, live, waiting),
+                  "pid", json_object_get(live, "pid"), "database",
+                  json_object_get(stored->identity, "name"), "waiting", waiting, "tables",
+                  catalog_describe(&stored->state), "changes", json_object_get(stream, "changes"),
+                  "events", json_object_get(stream, "events"), "last_stop", stored->stop);
+    if (stored->has_position)
+        add_position(report, &stored->position, live);
+    return report;
+}
+
+json_t *status_report(const Config *config, Error *err)
+{
+    Stored stored = {0};
+    json_t *report = NULL;
+    Sink *sink = sink_open(config, &(SinkSettings){.access = SINK_READ}, err);
+    if (sink && stored_read(sink, &stored, err)) {
+        char *board_path = stored_board_path(config);
+        json_t *live = board_read(board_path);
+        report = describe(&stored, live);
+        json_decref(live);
+        free(board_path);
+    }
+    stored_free(&stored);
+    sink_close(sink);
+    return report;
+}

@@ -1,0 +1,98 @@
+#include "pipeline/worker.h"
+
+#include "base/log.h"
+
+struct Worker {
+    WorkerSettings settings;
+    Decoder *decoder;
+    SinkEncoder *encoder;
+};
+
+Worker *worker_new(const WorkerSettings *settings)
+{
+    Worker *worker = mem_new(sizeof *worker);
+    *worker = (Worker){*settings, decoder_new(), sink_encoder_new(settings->sink)};
+    return worker;
+}
+
+void worker_free(Worker *worker)
+{
+    decoder_free(worker->decoder);
+    sink_encoder_free(worker->encoder);
+    free(worker);
+}
+
+static bool locate(const Record *record, Error *err)
+{
+    return error_context(err, "table %s, SCN %" PRIu64 ", transaction " XID_FORMAT,
+                         record->shape->label, record->scn, XID_ARG(record->commit->xid));
+}
+
+static bool report_missing_key(const Worker *worker, const Record *record, const Layout *layout,
+                               Error *err)
+{
+    error_record(err, ERR_DECODE, "the redo does not hold the row's key");
+    error_record_remedy(err,
+                        "Run ALTER TABLE \"%s\".\"%s\" ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS, "
+                        "which covers later changes only; then run `redotap reset --table %s`.",
+                        layout->owner, layout->name, record->shape->label);
+    locate(record, err);
+    if (worker->settings.client)
+        return false;
+    log_warn("%s, so `redotap run` would stop here", err->cause);
+    return true;
+}
+
+static bool decode_record(Worker *worker, Batch *batch, size_t index, Error *err)
+{
+    Record *record = &batch->records.items[index];
+    RecordSource *source = &batch->sources.items[index];
+    const TableVersion *version = source->version;
+    DecodeGaps gaps = {0};
+    if (!decode_change(worker->decoder, version->plan,
+                       (Str){batch->rows.ptr + source->offset, source->length}, &batch->arena,
+                       record, &gaps, err))
+        return locate(record, err);
+    source->needs_reselect = gaps.needs_reselect;
+    source->is_dropped = gaps.is_nothing || (gaps.only_unpublished && version->drops_unpublished);
+    return !gaps.key_missing || source->is_dropped ||
+           report_missing_key(worker, record, version->layout, err);
+}
+
+/* Takes out dropped changes, and the markers of a transaction that is left with none. */
+static void compact(Batch *batch)
+{
+    Record *records = batch->records.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->records.count; i++) {
+        if (records[i].kind == RECORD_END && kept && records[kept - 1].kind == RECORD_BEGIN &&
+            !records[kept - 1].is_delivered)
+            kept--;
+        else if (!batch->sources.items[i].is_dropped)
+            records[kept++] = records[i];
+    }
+    batch->records.count = kept;
+}
+
+void worker_process(Worker *worker, Batch *batch)
+{
+    Error err;
+    bool has_dropped = false;
+    for (size_t i = 0; i < batch->records.count; i++) {
+        if (batch->sources.items[i].version && !decode_record(worker, batch, i, &err))
+            batch_fail(batch, i, &err);
+        else
+            has_dropped |= batch->sources.items[i].is_dropped;
+    }
+    if (has_dropped)
+        compact(batch);
+    for (;;) {
+        size_t failed = 0;
+        batch->out.records = batch->records.items;
+        batch->out.count = batch->records.count;
+        batch->out.encoded.len = 0;
+        if (batch->out.count == 0 || sink_encode(worker->encoder, &batch->out, &failed, &err))
+            return;
+        batch_fail(batch, failed, &err);
+    }
+}

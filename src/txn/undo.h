@@ -1,0 +1,31 @@
+/* undo.h: finds the rows of a committed transaction that a rollback to a savepoint, or a failed
+ * statement, took back.
+ *
+ * A transaction is a stack of changes, and each undo row pops the newest surviving change that it
+ * is the inverse of. ROWIDs confirm a pair but cannot make one, since LOB rows carry a placeholder
+ * and all rows of an index-organised table share one. Memory is two bits a row. One thread. */
+#pragma once
+#include "txn/txn.h"
+
+/* What the caller makes of a row. */
+typedef enum RowClass {
+    ROW_IGNORED, /* DDL, or not of a captured table */
+    ROW_PLAIN,
+    ROW_OF_LOB_TABLE,
+} RowClass;
+
+typedef bool RowJudge(void *context, const MinedRow *row, RowClass *row_class, Error *err);
+
+typedef struct Undone {
+    uint64_t *dead; /* a bit for each row */
+    bool has_orphan;
+    MinedRow orphan; /* the header of the first undo row that has no partner */
+} Undone;
+
+/* Undo rows, ignored rows and undone rows all count as dead. The caller frees undone->dead. */
+bool undo_pair(const Txn *txn, RowJudge *judge, void *context, Undone *undone, Error *err);
+
+static inline bool undo_is_dead(const Undone *undone, uint64_t index)
+{
+    return undone->dead && (undone->dead[index / 64] >> (index % 64) & 1);
+}

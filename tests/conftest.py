@@ -1,0 +1,44 @@
+"""The fixtures of every test that runs the binary: `db`, `tap`, `dictionary` and `topology`."""
+
+import pytest
+from support.database import TOPOLOGIES, Database
+from support.tap import Tap
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "sim(pdbs=(), topology=..., **switches): how the test's simulator starts"
+    )
+
+
+@pytest.fixture(params=["online", "none"])
+def dictionary(request):
+    """Naming it runs the test in both dictionary modes."""
+    return request.param
+
+
+@pytest.fixture(params=TOPOLOGIES)
+def topology(request):
+    """Naming it runs the test on a non-CDB, at a CDB's root, and in range mode inside a PDB."""
+    return request.param
+
+
+@pytest.fixture
+def db(request, tmp_path):
+    settings = {}
+    for marker in reversed(list(request.node.iter_markers("sim"))):
+        settings |= marker.kwargs
+    if "topology" in request.fixturenames:
+        settings["topology"] = request.getfixturevalue("topology")
+    database = Database(tmp_path / "db", **settings)
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def tap(request, tmp_path, db):
+    pipeline = Tap(tmp_path / "tap", db)
+    if "dictionary" in request.fixturenames:
+        pipeline.configure(mining_dictionary=request.getfixturevalue("dictionary"))
+    yield pipeline
+    pipeline.kill()
