@@ -1,0 +1,247 @@
+"""Synonyms, views, sequences, triggers and editions."""
+
+from dataclasses import replace
+
+from . import redo
+from .catalog import PROPERTIES_TABLE, SchemaObject, Synonym, Table, Trigger, View
+from .container import Privilege
+from .ddl import Ddl
+from .ddl_columns import new_sequence
+from .ddl_tables import move_grants
+from .errors import OraError
+from .parser import Query
+from .query import new_scope, plan_query
+from .redo import Change
+
+
+def _edition_for(ddl: Ddl, owner: str) -> str | None:
+    user = ddl.database.user(ddl.session.container, owner)
+    editionable = not any(token.key == "NONEDITIONABLE" for token in ddl.tokens[:5])
+    return ddl.session.edition if user and user.editions and editionable else None
+
+
+def _create(ddl: Ddl, new: SchemaObject) -> None:
+    """Creates or replaces an editionable object, in the session's edition."""
+    old = ddl.session.find(new.owner, new.name)
+    if old and (ddl.tokens[1].key != "OR" or old.kind != new.kind):
+        raise OraError(955)
+    new.edition = old.edition and ddl.session.edition if old else _edition_for(ddl, new.owner)
+    if old and replace(old, id=0, edition=new.edition, created=0, changed=0) == new:
+        ddl.announce(old)  # The same text makes no new copy.
+        return
+    own_copy = old and old.edition == new.edition
+    new.id, new.created = (old.id, old.created) if old and own_copy else (ddl.catalog.new_id(), 0)
+    ddl.announce(ddl.save(new))
+
+
+def create_synonym(ddl: Ddl, public: bool = False) -> None:
+    if public:
+        ddl.session.require("CREATE PUBLIC SYNONYM")
+    owner, name = ("PUBLIC", ddl.name()) if public else ddl.new_name("SYNONYM")
+    ddl.expect("FOR")
+    target_owner, target = ddl.qualified()
+    link = None
+    if ddl.accept("@"):
+        link = ddl.name()
+        while ddl.accept("."):
+            link += "." + ddl.take().text
+    else:
+        target_owner = target_owner or (ddl.session.schema if public else owner)
+        if (target_owner, target) == (owner, name):
+            raise OraError(1471)
+    _create(ddl, Synonym(owner, name, "SYNONYM", 0, None, 0, 0, target_owner, target, link))
+
+
+def create_view(ddl: Ddl, editioning: bool = False) -> None:
+    owner, name = ddl.new_name("VIEW")
+    view = View(owner, name, "VIEW", 0, names=ddl.enclosed(ddl.name) if ddl.at("(") else [])
+    ddl.expect("AS")
+    start = ddl.position
+    query = ddl.query()
+    view.text = ddl.text_since(start)
+    ddl.accept("WITH READ ONLY", "WITH CHECK OPTION")
+    if editioning:
+        _map_columns(ddl, view, query)
+    elif not any(token.key == "FORCE" for token in ddl.tokens[:5]):
+        plan_query(query, replace(new_scope(ddl.session), definer=owner))
+    _create(ddl, view)
+
+
+def _map_columns(ddl: Ddl, view: View, query: Query) -> None:
+    select = query.selects[0]
+    relation = select.relations[0]
+    if not _edition_for(ddl, view.owner):
+        raise OraError(42314)
+    if (
+        select.where
+        or select.relations[1:]
+        or any(n.kind not in ("name", "star") for n, _ in select.items)
+    ):
+        raise OraError(42302, text="an editioning view may only select columns of one table")
+    if relation.owner not in (None, view.owner):
+        raise OraError(42303, text="base table of an Editioning View must be in the same schema")
+    table = ddl.session.find(view.owner, relation.name)
+    if not isinstance(table, Table):
+        raise OraError(942)
+    pairs = []
+    for node, alias in select.items:
+        if node.kind == "star":
+            pairs += [(column.name, column.name) for column in table.visible()]
+        else:
+            pairs.append((alias, table.column(node.value[-1]).name))
+    view.table = table.name
+    names = view.names or [logical for logical, _ in pairs]
+    view.mapping = {name: physical for name, (_, physical) in zip(names, pairs, strict=True)}
+
+
+def create_sequence(ddl: Ddl) -> None:
+    owner, name = ddl.new_name("SEQUENCE")
+    ddl.require_unused(owner, name)
+    ddl.announce(ddl.save(SchemaObject(owner, name, "SEQUENCE", new_sequence(ddl))))
+
+
+def create_unit(ddl: Ddl, kind: str) -> None:
+    """A stored PL/SQL unit exists as a name only; it cannot be called."""
+    owner, name = ddl.new_name("PROCEDURE")
+    ddl.position = len(ddl.tokens) - 1
+    _create(ddl, SchemaObject(owner, name, kind, 0))
+
+
+def _existing(ddl: Ddl, kind: str, public: bool = False) -> SchemaObject:
+    privilege = "PROCEDURE" if kind in ("FUNCTION", "PACKAGE") else kind
+    owner, name = ("PUBLIC", ddl.name()) if public else ddl.object_name(f"DROP ANY {privilege}")
+    found = ddl.session.find(owner, name)
+    if not found or found.kind != kind:
+        raise OraError({"SYNONYM": 1434, "VIEW": 942, "SEQUENCE": 2289}.get(kind, 4043), name)
+    ddl.rest()
+    ddl.announce(found)
+    return found
+
+
+def recompile(ddl: Ddl, kind: str) -> None:
+    """Compiling an inherited object makes it actual in the session's edition."""
+    found = _existing(ddl, kind)
+    if found.edition and found.edition != ddl.session.edition:
+        ddl.save(replace(found, id=ddl.catalog.new_id(), edition=ddl.session.edition))
+
+
+def drop_object(ddl: Ddl, kind: str, public: bool = False) -> None:
+    found = _existing(ddl, kind, public)
+    if not found.edition or found.edition == ddl.session.edition:
+        ddl.catalog.remove(found)
+    if ddl.session.find(found.owner, found.name):
+        number = ddl.catalog.new_id()
+        ddl.save(SchemaObject(found.owner, found.name, "NON-EXISTENT", number, ddl.session.edition))
+    elif not found.edition:
+        move_grants(ddl, found, None)
+
+
+def create_trigger(ddl: Ddl) -> None:
+    owner, name = ddl.new_name("TRIGGER")
+    ddl.expect("BEFORE")
+    words = set()
+    while not ddl.accept("ON"):
+        words.add(ddl.take().key)
+    table = ddl.table("CREATE ANY TRIGGER")
+    while not ddl.at("BEGIN", "DECLARE"):
+        words.add(ddl.take().key)
+    if "ROW" not in words or "WHEN" in words:
+        raise OraError(3001, "triggers other than BEFORE ... FOR EACH ROW without WHEN")
+    direction = "REVERSE" if "REVERSE" in words else "FORWARD" * ("CROSSEDITION" in words)
+    body, ddl.position = ddl.sql[ddl.peek().start :], len(ddl.tokens) - 1
+    number, events = ddl.catalog.new_id(), frozenset(words & {"INSERT", "UPDATE"})
+    table.triggers = [other for other in table.triggers if other[:2] != (owner, name)]
+    table.triggers.append(
+        Trigger(
+            owner,
+            name,
+            number,
+            ddl.session.edition,
+            direction,
+            events,
+            body,
+            "DISABLE" not in words,
+        )
+    )
+    ddl.catalog.put(table)
+    ddl.announce(SchemaObject(owner, name, "TRIGGER", number))
+
+
+def change_trigger(ddl: Ddl, drop: bool) -> None:
+    wanted = ddl.object_name("DROP ANY TRIGGER" if drop else "ALTER ANY TRIGGER")
+    found = [(t, g) for t in ddl.catalog.tables() for g in t.triggers if g[:2] == wanted]
+    if not found:
+        raise OraError(4080, text=f"trigger '{wanted[1]}' does not exist")
+    table, trigger, words = found[0][0].copy(), found[0][1], ddl.rest()
+    table.triggers.remove(trigger)
+    if not drop:
+        enabled = "ENABLE" in words or (trigger.enabled and "DISABLE" not in words)
+        table.triggers.append(trigger._replace(enabled=enabled))
+    ddl.catalog.put(table)
+    ddl.announce(SchemaObject(*wanted, "TRIGGER", trigger.id))
+
+
+def comment(ddl: Ddl) -> None:
+    ddl.expect("TABLE", "COLUMN")
+    owner, name = ddl.qualified()
+    found = ddl.session.find(owner or ddl.session.schema, name)
+    found = found or ddl.session.find(ddl.session.schema, owner or "")
+    if not found:
+        raise OraError(942)
+    ddl.rest()
+    ddl.announce(found)
+
+
+def _grant_use(ddl: Ddl, grantee: str, edition: str) -> None:
+    held = ddl.session.container.grants.setdefault(grantee, {})
+    held[Privilege("USE", "SYS", edition)] = ddl.database.scn
+    ddl.database.grant_changes += 1
+
+
+def create_edition(ddl: Ddl) -> None:
+    ddl.session.require("CREATE ANY EDITION")
+    name, editions = ddl.name(), ddl.catalog.editions()
+    if name in editions.line:
+        raise OraError(955)
+    if ddl.accept("AS CHILD OF") and ddl.name() != editions.line[-1]:
+        raise OraError(38807)
+    ddl.catalog.put(replace(editions, line=(*editions.line, name)))
+    _grant_use(ddl, ddl.session.user.name, name)
+    ddl.announce(SchemaObject("SYS", name, "EDITION", ddl.catalog.new_id()))
+
+
+def drop_edition(ddl: Ddl) -> None:
+    ddl.session.require("DROP ANY EDITION")
+    name, editions = ddl.name(), ddl.catalog.editions()
+    ddl.accept("CASCADE")
+    if name not in editions.line:
+        raise OraError(38802)
+    sessions = [s for s in ddl.database.sessions.values() if s.container is ddl.session.container]
+    if name == editions.default or any(session.edition == name for session in sessions):
+        raise OraError(38805)
+    if name != editions.line[-1]:
+        ddl.catalog.put(replace(editions, unusable=editions.unusable | {name}))
+    else:
+        ddl.catalog.put(replace(editions, line=editions.line[:-1]))
+        for found in list(ddl.catalog.objects()):
+            if found.edition == name:
+                ddl.catalog.remove(found)
+            elif isinstance(found, Table) and any(t.edition == name for t in found.triggers):
+                ddl.catalog.put(
+                    replace(found, triggers=[t for t in found.triggers if t.edition != name])
+                )
+    ddl.announce(SchemaObject("SYS", name, "EDITION", 0))
+
+
+def set_default_edition(ddl: Ddl, name: str) -> None:
+    editions, shown = ddl.catalog.editions(), ddl.switches.edition_change
+    if name not in editions.line or name in editions.unusable:
+        raise OraError(38802)
+    ddl.catalog.put(replace(editions, default=name))
+    _grant_use(ddl, "PUBLIC", name)
+    if shown != "none":
+        value = PROPERTIES_TABLE.column("VALUE$")
+        change = Change(PROPERTIES_TABLE, [(value, name)], [(value, editions.default)])
+        ddl.rows.append((redo.UPDATE, change, PROPERTIES_TABLE.id))
+    if shown == "both":
+        ddl.announce(None, ddl.sql or f"alter database default edition = {name}")

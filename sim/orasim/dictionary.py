@@ -1,0 +1,132 @@
+"""Opens the dictionary and fixed views: their columns, who may read them, and their twins."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from . import views_fixed, views_schema
+from .catalog import NOW
+from .compiler import Program
+from .container import Container
+from .contents import Contents
+from .datatypes import NUMBER, Type
+from .errors import OraError
+from .parser import Parser, Relation
+from .session import Session
+from .sources import Mappings, Source
+
+# Views that reach the root through a data link, where flashback may not be honoured.
+LINKED_VIEWS = ("SYNONYMS", "VIEWS", "CONSTRAINTS")
+CACHED_VIEWS = 64
+
+
+@cache
+def _listed() -> dict[str, dict[str, Type]]:
+    views: dict[str, dict[str, Type]] = {}
+    parse = cache(lambda text: Parser(text).data_type())
+    for file in ("views.tsv", "partial_views.tsv"):
+        for line in Path(__file__).with_name(file).read_text().splitlines()[1:]:
+            view, column, type_ = line.split("\t")
+            views.setdefault(view, {})[column] = parse(type_)
+    return views
+
+
+@cache
+def columns_of(name: str) -> dict[str, Type]:
+    """A view's columns; none if there is no such view."""
+    listed, (prefix, _, rest) = _listed(), name.partition("_")
+    if name in listed:
+        return listed[name]
+    if name.startswith("GV$") and name[1:] in listed:
+        return {"INST_ID": NUMBER} | listed[name[1:]]
+    if prefix == "DBA":
+        columns = listed.get("ALL_" + rest, {})
+        return {"OWNER" if key == "TABLE_SCHEMA" else key: type_ for key, type_ in columns.items()}
+    if prefix == "CDB" and (columns := columns_of("DBA_" + rest)):
+        return {key: type_ for key, type_ in columns.items() if not type_.long} | {"CON_ID": NUMBER}
+    return {}
+
+
+def granted_name(name: str) -> str:
+    return name.replace("V$", "V_$")
+
+
+def names() -> list[str]:
+    twins = [name.replace("ALL_", "DBA_", 1) for name in _listed()]
+    return sorted({*_listed(), *twins})
+
+
+def _check_rights(session: Session, name: str, relation: Relation) -> None:
+    rights = session.rights()
+    if name == "RDS_CONFIGURATION":
+        if relation.owner != "RDSADMIN" or not rights.has("EXECUTE", "RDSADMIN", "RDSADMIN_UTIL"):
+            raise OraError(942)
+        return
+    if not columns_of(name) or relation.owner not in (None, "SYS", "PUBLIC"):
+        raise OraError(942)
+    if relation.owner == "SYS" and "V$" in relation.name and session.user.name != "SYS":
+        raise OraError(942)
+    restricted = name.startswith(("DBA_", "CDB_", "V$", "GV$")) and name not in views_fixed.PUBLIC
+    if restricted and not (
+        rights.reads_catalog() or rights.may("SELECT", "SYS", granted_name(name))
+    ):
+        raise OraError(942)
+    if relation.as_of and not rights.has("FLASHBACK", "SYS", granted_name(name)):
+        raise session.lacks("FLASHBACK", "SYS", name)
+
+
+def _schema_rows(
+    session: Session, container: Container, name: str, scn: int
+) -> list[dict[str, Any]]:
+    prefix, _, rest = name.partition("_")
+    database, everything = session.database, prefix != "ALL"
+    edition = (
+        session.edition if container is session.container else container.catalog.editions().default
+    )
+    rights = None if everything else session.rights(scn=scn)
+    if scn >= container.catalog.last_change and not rights:
+        scn = NOW
+    view = views_schema.SchemaViews(database, container, edition, scn, rights)
+    key = (container, name, edition, rights and rights.user)
+    state = (
+        scn,
+        container.catalog,
+        container.catalog.last_change,
+        database.grant_changes,
+        replace(database.switches),
+    )
+    if rest in views_schema.CHANGED_BY_DML:
+        return view.rows(rest)
+    if key not in database.view_cache or database.view_cache[key][0] != state:
+        if len(database.view_cache) > CACHED_VIEWS:
+            database.view_cache.clear()
+        database.view_cache[key] = (state, view.rows(rest))
+    return database.view_cache[key][1]
+
+
+def open_view(program: Program, relation: Relation, as_of: int | None) -> Source:
+    session = program.session
+    name = relation.name.replace("V_$", "V$") if relation.owner == "SYS" else relation.name
+    _check_rights(session, name, relation)
+    types, (prefix, _, rest) = columns_of(name), name.partition("_")
+    if name == "V$LOGMNR_CONTENTS":
+        return Contents(program, types)
+    if not (name.startswith(("V$", "GV$")) or name == "DUAL"):
+        session.require_open()
+        if as_of:
+            session.database.check_past(as_of)
+            program.oldest_scn = min(program.oldest_scn or as_of, as_of)
+    if rest in LINKED_VIEWS and session.database.switches.dictionary_flashback == "present":
+        as_of = None
+    rows = views_fixed.rows(session, name, as_of or NOW)
+    if rows is None and prefix == "CDB":
+        rows = [
+            row | {"CON_ID": container.id}
+            for container in session.visible_containers()
+            if container.open_mode != "MOUNTED"
+            for row in _schema_rows(session, container, name, NOW)
+        ]
+    elif rows is None:
+        rows = _schema_rows(session, session.container, name, as_of or NOW)
+    return Mappings(program, types, rows)
