@@ -117,7 +117,8 @@ def open_view(program: Program, relation: Relation, as_of: int | None) -> Source
         if as_of:
             session.database.check_past(as_of)
             program.oldest_scn = min(program.oldest_scn or as_of, as_of)
-    if rest in LINKED_VIEWS and session.database.switches.dictionary_flashback == "present":
+    honoured = session.database.switches.dictionary_flashback
+    if honoured == "ignored" or (honoured == "present" and rest in LINKED_VIEWS):
         as_of = None
     rows = views_fixed.rows(session, name, as_of or NOW)
     if rows is None and prefix == "CDB":

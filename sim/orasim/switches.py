@@ -23,7 +23,7 @@ CHOICES = {
     "redefinition": ("ddl", "silent"),
     "edition_change": ("props", "both", "none"),
     "boolean_rows": ("unsupported", "omitted"),
-    "dictionary_flashback": ("past", "present"),
+    "dictionary_flashback": ("past", "present", "ignored"),
     "lob_layout": ("whole", "split"),
 }
 START_ONLY = {
