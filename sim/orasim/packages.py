@@ -87,7 +87,7 @@ def finish_redefinition(session: Session, uname: str, orig_table: str, int_table
     )
 
 
-def gather_table_statistics(session: Session, ownname: str, tabname: str) -> None:
+def gather_table_statistics(session: Session, ownname: str, tabname: str, cascade: int = 0) -> None:
     table = _table(session, ownname, tabname).copy()
     generated = table.heap.generated
     table.analyzed_rows = len(table.heap.current()) + (generated.count if generated else 0)

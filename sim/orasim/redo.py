@@ -117,8 +117,15 @@ class Log:
 
     def reserve(self, size: int) -> str:
         block, offset = divmod(self.size, BLOCK_PAYLOAD)
-        self.size += size + -size % 4
+        self.size += size
         return f" 0x{self.sequence:06x}.{block + 2:08x}.{offset + BLOCK_HEADER:04x} "
+
+    def end_write(self) -> None:
+        """The log writer never rewrites a block, so the rest of the last one is wasted."""
+        waste = -self.size % BLOCK_PAYLOAD
+        self.size += waste
+        if self.records:
+            self.records[-1].size += waste
 
 
 @dataclass(eq=False)
@@ -164,10 +171,9 @@ class Thread:
             return
         log = self.log
         for record in records:
-            if record.anchor:
-                log.size += record.size + -record.size % 4
-                record.rs_id, record.anchor = record.anchor.rs_id, None
-            record.rs_id = record.rs_id or log.reserve(record.size)
+            record.size += -record.size % 4
+            address = log.reserve(record.size)
+            record.rs_id = record.anchor.rs_id if record.anchor else record.rs_id or address
             log.records.append(record)
             log.containers.add(record.transaction.container)
             self.last_scn = max(self.last_scn, record.scn)
@@ -258,7 +264,7 @@ class Transaction(Writer):
         if chained and self.thread.held is None:
             self.flush()
             self.thread.write(records[:-1])
-            first.rs_id = self.thread.log.reserve(first.size)
+            first.rs_id = self.thread.log.reserve(RECORD_OVERHEAD)
             self._unfinished = [first]
         elif self.strand is None:
             self.thread.write(records)
@@ -290,6 +296,7 @@ class Transaction(Writer):
         if code == COMMIT:
             self.commit_scn = scn
         self.emit([record], scn)
+        self.thread.log.end_write()
         self.undo.clear()
         del self.thread.transactions[self]
         self.container.release_xid(self.usn, self.slot)

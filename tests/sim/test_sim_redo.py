@@ -278,3 +278,13 @@ def test_bulk_redo_and_rows_obey_the_query(lab):
     assert len(set(lab.mine(where="operation_code = 1", options=RAW))) == 360
     lab.sim.bulk_rows("APP.T", 10**7)
     assert lab.rows("select id from app.t where id > 9999998 order by id") == [(9999999,), (10**7,)]
+
+
+def test_new_redo_always_takes_a_new_block(start_lab):
+    lab = start_lab(late_redo="off")
+    lab.run(TABLE)
+    blocks = []
+    for key in range(4):
+        lab.run(f"insert into t values ({key}, null)")
+        blocks += lab.rows("select last_redo_block from v$thread")
+    assert blocks == sorted(set(blocks))
