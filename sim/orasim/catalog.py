@@ -199,6 +199,11 @@ class Table(SchemaObject):
         """The stored columns that a before image can hold."""
         return [column for column in self.stored if not column.type.large]
 
+    @cached_property
+    def view_rows(self) -> dict[object, list[dict[str, Any]]]:
+        """Where dictionary views keep this definition's rows, so that DDL elsewhere costs little."""
+        return {}
+
     @property
     def primary_key(self) -> Constraint | None:
         return next((key for key in self.constraints if key.kind == "P"), None)

@@ -78,6 +78,7 @@ COLUMNS = {
         }.items()
     },
 }
+MISMATCH = (2, "Dictionary Mismatch")
 NO_NAMES = Naming(None, None, None, "", {}, raw=False)
 
 
@@ -214,10 +215,11 @@ class Contents(Source):
             return 0, None
         if isinstance(body, Statement):
             return body.status, body.info
-        if self.naming(record).raw:
-            return 2, "Dictionary Mismatch"
         if isinstance(body, Pattern):
-            return 0, None
+            raw = (self._templates.get(body) or self._template(record, body))[1]
+            return MISMATCH if raw else (0, None)
+        if self.naming(record).raw:
+            return MISMATCH
         code = self.operation_code(record)
         if code > redo.UPDATE:
             return 2, "LOB sql_redo not re-executable" if code < redo.XML_BEGIN else None
@@ -225,25 +227,30 @@ class Contents(Source):
             return 3, "no supplemental log data found"
         return 2 if code == redo.UPDATE and any(c.type.long for c, _ in body.new) else 0, None
 
+    def _template(self, record: Record, pattern: Pattern) -> tuple[list[str], bool]:
+        """A pattern's text, cut where the key goes, and whether it is raw."""
+        naming = self.naming(record)
+        text = self.renderer.change(record, pattern.change, naming) or ""
+        template = self._templates[pattern] = (text.split(KEY_MARK), naming.raw)
+        return template
+
     def _text(self, record: Record) -> str | None:
         body = record.body
-        if isinstance(body, Pattern):
-            if body not in self._templates:
-                naming = self.naming(record)
-                text = self.renderer.change(record, body.change, naming) or ""
-                self._templates[body] = (text.split(KEY_MARK), naming.raw)
-            parts, raw = self._templates[body]
-            key = f"HEXTORAW('{encode_number(record.key).hex()}')" if raw else f"'{record.key}'"
-            return key.join(parts)
         if isinstance(body, Change):
             cut = self.operation_code(record) != record.code
             return "Unsupported" if cut else self.renderer.change(record, body, self.naming(record))
-        fixed = body.text if body else CONTROL_TEXTS.get(record.code)
+        fixed = body.text if isinstance(body, Statement) else CONTROL_TEXTS.get(record.code)
         return fixed and fixed + self.renderer.end
 
     def pieces(self, record: Record) -> Sequence[tuple[str | None, int]]:
         """SQL_REDO and CSF of each row that the record gives."""
-        text = self._text(record)
+        body = record.body
+        if isinstance(body, Pattern):
+            around, raw = self._templates.get(body) or self._template(record, body)
+            key = f"HEXTORAW('{encode_number(record.key).hex()}')" if raw else f"'{record.key}'"
+            text: str | None = key.join(around)
+        else:
+            text = self._text(record)
         if text is None or len(text) <= (PIECE_BYTES if text.isascii() else PIECE_BYTES // 6):
             return ((text, 0),)
         charset = self.database.codec.charset

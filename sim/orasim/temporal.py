@@ -31,6 +31,13 @@ REGION_IDS = {
     "US/Pacific": 615,
     "UTC": 5121,
 }
+FIELD_TEXTS = {
+    **{"SYYYY": "{era}{0:04}", "YYYY": "{0:04}", "RRRR": "{0:04}"},
+    **{"YY": "{short_year:02}", "RR": "{short_year:02}", "MM": "{1:02}", "MON": "{month}"},
+    **{"DD": "{2:02}", "HH24": "{3:02}", "HH": "{hour:02}", "HH12": "{hour:02}"},
+    **{"MI": "{4:02}", "SS": "{5:02}", "AM": "{half}", "PM": "{half}", "FM": "", "FX": ""},
+    **{"TZH": "{zone[0]}", "TZM": "{zone[1]}", "TZR": "{zone[2]}", "TZD": "{zone[3]}"},
+}
 ELEMENT = re.compile(
     r'"[^"]*"|SYYYY|YYYY|RRRR|YY|RR|MON|MM|DD|HH24|HH12|HH|MI|SS|FF\d?|TZH|TZM|TZR|TZD|AM|PM|FM|FX'
     r"|X|.",
@@ -167,38 +174,32 @@ def elements(picture: str) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=256)
+def _template(picture: str, digits: int, point: str) -> str:
+    parts = []
+    for element in elements(picture):
+        plain = (
+            point if element == "X" else element.strip('"').replace("{", "{{").replace("}", "}}")
+        )
+        fraction = element.startswith("FF") and f"{{fraction:.{element[2:] or digits}}}"
+        parts.append(fraction or FIELD_TEXTS.get(element, plain))
+    return "".join(parts)
+
+
 def format_moment(moment: int, picture: str, digits: int = 6, point: str = ".") -> str:
     zoned = moment if isinstance(moment, Zoned) else None
     year, month, day, hour, minute, second, nanos = fields(zoned.local if zoned else moment)
     offset = offset_text(zoned.offset) if zoned else ""
-    texts = {
-        "SYYYY": f"{'-' if year < 0 else ' '}{abs(year):04}",
-        "YYYY": f"{abs(year):04}",
-        "YY": f"{abs(year) % 100:02}",
-        "MM": f"{month:02}",
-        "MON": MONTHS[month - 1],
-        "DD": f"{day:02}",
-        "HH24": f"{hour:02}",
-        "HH": f"{(hour + 11) % 12 + 1:02}",
-        "MI": f"{minute:02}",
-        "SS": f"{second:02}",
-        "AM": "AM" if hour < 12 else "PM",
-        "X": point,
-        "TZH": offset[:3],
-        "TZM": offset[4:],
-        "TZR": zoned.zone if zoned else "",
-        "FM": "",
-    }
-    synonyms = {"RRRR": "YYYY", "RR": "YY", "HH12": "HH", "PM": "AM", "FX": "FM"}
-    parts = []
-    for element in elements(picture):
-        if element.startswith("FF"):
-            parts.append(f"{nanos:09}"[: int(element[2:] or digits)])
-        elif element == "TZD":
-            parts.append(abbreviation(zoned) if zoned else "")
-        else:
-            parts.append(texts.get(synonyms.get(element, element), element.strip('"')))
-    return "".join(parts)
+    return _template(picture, digits, point).format(
+        *(abs(year), month, day, hour, minute, second),
+        era="-" if year < 0 else " ",
+        short_year=abs(year) % 100,
+        month=MONTHS[month - 1],
+        hour=(hour + 11) % 12 + 1,
+        half="AM" if hour < 12 else "PM",
+        fraction=f"{nanos:09}",
+        zone=(offset[:3], offset[4:], zoned.zone, abbreviation(zoned)) if zoned else ("",) * 4,
+    )
 
 
 def abbreviation(value: Zoned) -> str:

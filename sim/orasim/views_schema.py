@@ -96,6 +96,9 @@ class SchemaViews:
 
     def view_objects(self, all_editions: bool = False) -> Rows:
         for found in self._objects(all_editions):
+            if isinstance(found, Table) and "objects" in found.view_rows:
+                yield from found.view_rows["objects"]
+                continue
             row = {
                 "OWNER": found.owner,
                 "OBJECT_NAME": found.name,
@@ -114,7 +117,8 @@ class SchemaViews:
                 "ORACLE_MAINTAINED": y(found.owner == "SYS" and found.id < 1000),
             }
             if isinstance(found, Table):
-                yield from (row | part for part in self._table_objects(found))
+                found.view_rows["objects"] = [row | part for part in self._table_objects(found)]
+                yield from found.view_rows["objects"]
             else:
                 yield row | {
                     "EDITIONABLE": None if found.kind == "SEQUENCE" else y(found.owner != "PUBLIC")
@@ -330,8 +334,11 @@ class SchemaViews:
             yield row
 
     def view_tab_cols(self) -> Rows:
+        key = ("columns", self.database.switches.xml_virtual)
         for table in self._tables():
-            yield from self._table_columns(table)
+            if key not in table.view_rows:
+                table.view_rows[key] = list(self._table_columns(table))
+            yield from table.view_rows[key]
         for view, _ in self._views():
             for position, logical, _, column in self._mapped(view):
                 ids = dict.fromkeys(

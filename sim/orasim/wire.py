@@ -147,7 +147,7 @@ PACKERS = {
 
 
 def _indicators(values: Sequence[Value]) -> bytes:
-    if None not in values:
+    if all(values) or None not in values:  # The first test is much the quicker.
         return bytes(2 * len(values))
     return array("h", [-1 if value is None else 0 for value in values]).tobytes()
 
@@ -166,8 +166,9 @@ def _native(code: int, values: Sequence[Value]) -> bytes:
 
 
 def _varying(values: Sequence[Value], text: bool, validate: bool) -> bytes:
-    indicators = _indicators(values)
-    if any(indicators):
+    indicators = bytes(2 * len(values))
+    if not all(values):
+        indicators = _indicators(values)
         values = [value or ("" if text else b"") for value in values]
     if text and (joined := "".join(values)).isascii():
         data = joined.encode()
