@@ -85,6 +85,9 @@ def _require_administrator(ddl: Ddl, privilege: str) -> None:
 def alter_system(ddl: Ddl) -> None:
     _require_administrator(ddl, "ALTER SYSTEM")
     database = ddl.database
+    in_pdb = ddl.session.container.pluggable and ddl.session.user.name != "SYS"
+    if in_pdb and ddl.at("SWITCH", "ARCHIVE"):
+        raise OraError(65040)
     if ddl.accept("SWITCH LOGFILE"):
         ddl.session.thread.switch()
     elif ddl.accept("ARCHIVE LOG CURRENT", "SWITCH ALL LOGFILE"):

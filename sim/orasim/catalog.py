@@ -201,7 +201,7 @@ class Table(SchemaObject):
 
     @cached_property
     def view_rows(self) -> dict[object, list[dict[str, Any]]]:
-        """Where dictionary views keep this definition's rows, so that DDL elsewhere costs little."""
+        """Where dictionary views keep this definition's rows across DDL on other tables."""
         return {}
 
     @property
