@@ -10,7 +10,7 @@ from .database import Database
 from .logminer import member_name
 from .redo import BLOCK_SIZE, Log
 from .session import Session
-from .views_schema import y, yes
+from .views_objects import y, yes
 
 Rows = Iterable[dict[str, Any]]
 
