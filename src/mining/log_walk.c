@@ -33,6 +33,8 @@ static ThreadWalk *find_thread(const LogWalk *walk, uint16_t thread)
     return NULL;
 }
 
+/* Each write of the log writer begins a new block. An SCN that moves without one is background work
+ * that left no redo to scan. */
 bool log_walk_has_news(const LogWalk *walk)
 {
     const RedoThreads *threads = &walk->inventory.threads;
@@ -41,7 +43,7 @@ bool log_walk_has_news(const LogWalk *walk)
         const ThreadWalk *thread = find_thread(walk, now->number);
         if (!thread || !thread->is_at_end || now->sequence != thread->as_read.sequence ||
             now->last_block != thread->as_read.last_block ||
-            now->last_scn != thread->as_read.last_scn || now->is_open != thread->as_read.is_open ||
+            (!now->last_block && now->last_scn != thread->as_read.last_scn) || now->is_open != thread->as_read.is_open ||
             now->is_enabled != thread->as_read.is_enabled)
             return true;
     }

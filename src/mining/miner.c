@@ -17,7 +17,7 @@ enum {
     MOST_HOLE_SIGHTINGS = 3,
     /* The log writer writes at least every three seconds. */
     QUIET_MS = 4000,
-    IDLE_REPORT_MS = 1000,
+    IDLE_REPORT_MS = 250,
 };
 
 struct Miner {
@@ -47,6 +47,7 @@ struct Miner {
     bool was_caught_up;
     Scn start_target; /* what had been written when mining began */
     int64_t reported_ms;
+    int64_t stepped_ms;
     int64_t quiet_since_ms;
     Scn quiet_scn;
     int64_t census_due_ms;
@@ -164,8 +165,13 @@ static bool read_threads(Miner *miner, Error *err)
 static bool pass_idle_time(Miner *miner, Error *err)
 {
     int64_t now = clock_steady_ms();
-    if (now - miner->reported_ms < IDLE_REPORT_MS && !miner->census_scn)
+    Scn before = miner->walk.watermark;
+    log_walk_finish(&miner->walk, miner->cursor, &miner->step);
+    bool is_awaited = miner->census_scn || before < miner->start_target || now - miner->stepped_ms < IDLE_REPORT_MS;
+    if (now - miner->reported_ms < IDLE_REPORT_MS && !is_awaited)
         return true;
+    if (miner->walk.watermark > before)
+        return send(miner, NULL, true, err);
     if (miner->quiet_scn && now - miner->quiet_since_ms >= QUIET_MS) {
         miner->walk.watermark = MAX(miner->walk.watermark, miner->quiet_scn);
         miner->quiet_scn = 0;
@@ -241,11 +247,12 @@ static bool mine_once(Miner *miner, int64_t *pause_ms, Error *err)
     int64_t started_ms = clock_steady_ms();
     if (!mine_step(miner, err))
         return false;
+    miner->stepped_ms = clock_steady_ms();
     /* Each scan reads the current log from its start. Resting as long as the last one took keeps a
      * large log from costing the database more than half a core. */
     int64_t longest = config_int(miner->config, OPT_MINING_TARGET_LATENCY_MS);
     int64_t rest =
-        miner->walk.inventory.archive_only ? 5 * *pause_ms : clock_steady_ms() - started_ms;
+        miner->walk.inventory.archive_only ? 5 * *pause_ms : miner->stepped_ms - started_ms;
     *pause_ms = log_walk_is_at_end(&miner->walk) ? MAX(*pause_ms, MIN(rest, longest)) : 0;
     return true;
 }

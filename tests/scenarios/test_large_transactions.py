@@ -1,0 +1,160 @@
+"""Transactions of any size and age: spilling, journals and orphans."""
+
+import pytest
+
+T = "CREATE TABLE t (id NUMBER PRIMARY KEY, v VARCHAR2(200));"
+pytestmark = pytest.mark.sim(log_bytes=1 << 20)
+
+
+def insert_many(first, count):
+    return (
+        f"INSERT INTO t SELECT {first - 1} + level, RPAD('v', 200, 'v') FROM dual"
+        f" CONNECT BY level <= {count};"
+    )
+
+
+def keys(tap):
+    return [(op, key) for op, key, _ in tap.brief()]
+
+
+def spill_files(tap):
+    return sorted((tap.state / "spill").glob("*.txn"))
+
+
+def test_undo_is_paired_across_the_spill(db, tap, dictionary):
+    db.sql(T)
+    tap.configure(buffer_memory_max_bytes=20_000).start()
+    other = db.session()
+    db.sql(insert_many(1, 1500) + "SAVEPOINT s;" + insert_many(2001, 1500))
+    other.sql(insert_many(9001, 300))
+    db.sql("UPDATE t SET v = 'x' WHERE id <= 700; DELETE FROM t WHERE id BETWEEN 500 AND 900;")
+    tap.wait_until(lambda: len(spill_files(tap)) == 2)
+    db.sql("ROLLBACK TO s; DELETE FROM t WHERE id = 7; COMMIT;")
+    other.sql("ROLLBACK")
+    tap.wait_for_changes(1501)
+    tap.wait_until(lambda: not spill_files(tap))
+    tap.stop()
+    assert keys(tap) == [("c", key) for key in range(1, 1501)] + [("d", 7)]
+
+
+def test_a_full_spill_budget_stops_cleanly_and_resumes(db, tap):
+    db.sql(T)
+    tap.configure(buffer_memory_max_bytes=20_000, buffer_spill_max_bytes=50_000).once()
+    db.sql(insert_many(1, 1) + "COMMIT;" + insert_many(2, 999) + "COMMIT;")
+    log = tap.once(status=1).stderr
+    assert "CDC-4001" in log and "cdc.buffer.spill.max.bytes" in log
+    assert keys(tap) == [("c", 1)]
+    tap.configure(buffer_spill_max_bytes=None).once()
+    assert keys(tap) == [("c", key) for key in range(1, 1001)]
+
+
+def test_a_damaged_spill_file_is_caught_and_mined_again(db, tap):
+    db.sql(T)
+    tap.configure(buffer_memory_max_bytes=20_000).start()
+    db.sql(insert_many(1, 500))
+    tap.wait_until(lambda: [t for t in tap.status()["open_transactions"] if t["rows"] > 400])
+    with spill_files(tap)[0].open("r+b") as file:
+        file.seek(300)
+        file.write(b"garbled")
+    db.sql("COMMIT")
+    assert "CDC-3002" in tap.wait_for_exit(3)
+    tap.once()
+    assert keys(tap) == [("c", key) for key in range(1, 501)]
+
+
+@pytest.fixture
+def journaled(db, tap):
+    """A transaction has been open over several logs, and the pipeline has crashed."""
+    db.sql(T)
+    tap.configure(txjournal_threshold_ms=0).start()
+    db.sql(insert_many(1, 50) + "SAVEPOINT s;" + insert_many(101, 50))
+    last = db.switch_log(4) + 3
+    db.sql(insert_many(201, 20))
+    db.session().sql("INSERT INTO t VALUES (999, NULL); COMMIT;")
+    tap.wait_until(lambda: tap.status()["position"]["threads"][0]["oldest_log_needed"] > last)
+    tap.kill()
+    assert tap.status()["open_transactions"][0]["journaled"]
+    return [("c", key) for key in [999, *range(1, 51), 300]]
+
+
+FINISH = "ROLLBACK TO s; INSERT INTO t VALUES (300, NULL); COMMIT;"
+
+
+def test_trap_31_a_journaled_transaction_needs_no_old_logs(db, tap, journaled, dictionary):
+    db.sim.purge_archive()
+    tap.once()
+    db.sql(FINISH)
+    tap.once()
+    assert keys(tap) == journaled
+    assert spill_files(tap) == []
+
+
+def test_a_journaled_transaction_keeps_the_names_that_it_was_mined_under(db, tap, journaled):
+    db.sim.set(rename_column="new_names")
+    db.sim.purge_archive()
+    db.sql(FINISH + "ALTER TABLE t RENAME COLUMN id TO x; ALTER TABLE t RENAME COLUMN v TO id;")
+    tap.once()
+    assert keys(tap) == journaled
+    assert {tuple(change["after"]) for change in tap.changes()} == {("ID", "V")}
+
+
+@pytest.mark.parametrize("harm", ["lost", "cut", "garbled"])
+def test_a_harmed_journal_falls_back_to_the_logs(db, tap, journaled, harm):
+    (journal,) = spill_files(tap)
+    contents = journal.read_bytes()
+    journal.unlink()
+    if harm != "lost":
+        journal.write_bytes(contents[:-9] + (b"" if harm == "cut" else b"123456789"))
+    db.sql(FINISH)
+    assert "CDC-4002" in tap.once().stderr
+    assert keys(tap) == journaled
+
+
+def test_with_neither_journal_nor_logs_capture_stops(db, tap, journaled):
+    spill_files(tap)[0].unlink()
+    db.sim.purge_archive()
+    db.sql(FINISH)
+    assert "CDC-2002" in tap.once(status=3).stderr
+    assert keys(tap) == [("c", 999)]
+
+
+def test_a_transaction_is_journaled_for_its_size_too(db, tap):
+    db.sql(T)
+    tap.configure(txjournal_threshold_events=100).once()
+    db.sql(insert_many(1, 100))
+    db.session().sql(insert_many(501, 99))
+    db.switch_log()
+    tap.once()
+    assert [(t["rows"], t["journaled"]) for t in tap.status()["open_transactions"]] == [
+        (100, True),
+        (99, False),
+    ]
+
+
+def test_no_transaction_is_dropped_for_its_age(db, tap):
+    db.sql(T)
+    tap.configure(transaction_orphan_check_interval_ms=100).start()
+    db.sql(insert_many(1, 20))
+    db.sim.advance(seconds=40 * 86400)
+
+    def censuses():
+        return sum("GV$TRANSACTION" in s["sql"] for s in db.sim.statements())
+
+    before = censuses()
+    tap.wait_until(lambda: censuses() > before + 3)
+    db.sql("COMMIT")
+    assert len(tap.wait_for_changes(20)) == 20
+
+
+@pytest.mark.parametrize("action", ["release", "fail"])
+def test_a_transaction_that_the_database_has_forgotten_is_reported(db, tap, action):
+    db.sql(T)
+    tap.configure(transaction_orphan_check_interval_ms=100, transaction_orphan_action=action).start()
+    db.sim.sql("INSERT INTO app.t VALUES (1, NULL);")
+    db.sim.forget_transaction()
+    if action == "fail":
+        assert "CDC-7002" in tap.wait_for_exit(3)
+        return
+    assert tap.wait_for_event("transaction-orphaned")[0]["rows"] == 1
+    tap.wait_until(lambda: tap.status()["open_transactions"] == [])
+    assert tap.brief() == []
