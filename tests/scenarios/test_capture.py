@@ -125,7 +125,7 @@ def test_rows_of_other_tables_are_filtered_in_the_database(db, tap, dictionary):
     db.sim.counters(reset=True)
     tap.once()
     assert tap.brief() == [("c", 1, 1)]
-    assert 0 < db.sim.counters()["mined_rows"] < 50
+    assert 0 < db.sim.counters()["redo_rows_fetched"] < 50
 
 
 def test_an_idle_database_is_not_scanned(db, tap):

@@ -179,7 +179,7 @@ def test_threads_that_idle_close_reopen_and_are_added(db, tap, topology):
     tap.start()
     db.sim.thread(2, "open")
     commit_on(2)
-    db.sim.thread(3, "add")
+    db.sim.thread(3, "enable")
     commit_on(3)
     db.sim.thread(2, "close")
     db.sim.thread(2, "disable")
@@ -195,7 +195,7 @@ def test_a_backlog_of_two_threads_and_one_added_meanwhile(db, tap):
     tap.configure(mining_max_logs_per_step=2).once()
     for key in range(30):
         if key == 10:
-            db.sim.thread(3, "add")
+            db.sim.thread(3, "enable")
         thread = 1 + key % (2 if key < 10 else 3)
         on_thread(db, thread, f"INSERT INTO app.t VALUES ({key}); COMMIT;")
         db.scn()  # Commits that share an SCN have no order across threads.

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from decimal import Decimal
 
 from support.paths import BINARY
@@ -25,13 +27,13 @@ def parse_lines(text):
     return [json.loads(line, parse_float=Decimal) for line in text.split("\n")[:-1]]
 
 
-def redotap(*arguments, status=0, env=None, **run_options):
+def redotap(*arguments, status=0, env=None, binary=BINARY, **run_options):
     """Runs a command to its end, and checks its exit status unless that is None."""
     run_options.setdefault("timeout", PATIENCE * 2)
     if "input" not in run_options:
         run_options.setdefault("stdin", subprocess.DEVNULL)
     result = subprocess.run(
-        [BINARY, *map(str, arguments)],
+        [binary, *map(str, arguments)],
         capture_output=True,
         text=True,
         errors="replace",
@@ -50,7 +52,7 @@ class Tap:
         self.directory, self.database = directory, database
         self.output = directory / "out.jsonl"
         self.state = directory / "state"
-        self.process = None
+        self.binary, self.process = BINARY, None
         self.env = {}
         self.settings = QUICK | {
             "cdc.tables.include": r"(.*\.)?APP\..*",
@@ -77,9 +79,12 @@ class Tap:
         files = ["-c", self.database.properties, "-c", self.directory / "tap.properties"]
         return [command, *map(str, files), *map(str, arguments)]
 
+    def command_line(self, command, *arguments):
+        return [self.binary, *self._arguments(command, arguments)]
+
     def command(self, command, *arguments, status=0):
         """Runs any command with this pipeline's configuration."""
-        return redotap(*self._arguments(command, arguments), status=status, env=self.env)
+        return redotap(*self._arguments(command, arguments), status=status, env=self.env, binary=self.binary)
 
     def once(self, *arguments, status=0):
         """`run --once`. The first one only fixes the start."""
@@ -93,7 +98,7 @@ class Tap:
         assert not self.process
         with (self.directory / "log").open("w") as log:
             self.process = subprocess.Popen(
-                [BINARY, *self._arguments("run", arguments)],
+                self.command_line("run", *arguments),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -146,6 +151,18 @@ class Tap:
             self.process.kill()
             self.process.wait()
         self.process = None
+
+    def read_state(self):
+        """The file sink's state, as JSON text by key."""
+        with closing(sqlite3.connect(self.state / "state.db")) as state:
+            return dict(state.execute("SELECT key, value FROM redotap_state"))
+
+    def edit_state(self, key, edit):
+        """Replaces an entry with what `edit` makes of it, or removes it for None."""
+        value = edit(json.loads(self.read_state()[key]))
+        with closing(sqlite3.connect(self.state / "state.db")) as state, state:
+            state.execute("UPDATE redotap_state SET value = ? WHERE key = ?", (json.dumps(value), key))
+            state.execute("DELETE FROM redotap_state WHERE key = ? AND value = 'null'", (key,))
 
     def records(self):
         return parse_lines(self.output.read_text(errors="replace")) if self.output.exists() else []

@@ -1,0 +1,119 @@
+"""Runs a workload while redotap is killed and its database and disk fail. The seed decides the
+workload and the faults; only the timing of threads differs between two runs."""
+
+import signal
+import time
+from collections import Counter
+from random import Random
+
+from support.shim import shim_environment
+
+from harness.judge import check_contents, judge_stream, rebuild
+from harness.workload import Workload
+
+MINING = "LOGMNR_CONTENTS"
+DATABASE_FAULTS = (
+    {"call": "fetch", "match": MINING, "code": [310, 334, 1368, 1013, 1001, 4036, 16331]},
+    {"call": "fetch", "match": MINING, "code": [3113, 28], "after_rows": 9},
+    {"call": "fetch", "match": MINING, "action": "drop", "after_rows": 20},
+    {"call": "execute", "match": "START_LOGMNR", "code": [1291, 1281, 1368, 1327]},
+    {"call": "execute", "match": "ADD_LOGFILE", "code": [1284, 1289]},
+    {"call": "execute", "match": "_OBJECTS|_TAB_COLS|AS OF", "action": "drop"},
+    {"call": "any", "code": [3113, 3135, 2396], "skip": 40},
+    {"call": "connect", "code": [1033, 1089, 12514, 12528], "skip": 1},
+)
+# Small enough that every path is busy: spills, journals, split transactions and parallel steps.
+CRAMPED = {
+    "mining_fetch_size": 7,
+    "mining_max_logs_per_step": 3,
+    "buffer_memory_max_bytes": 6000,
+    "txjournal_threshold_events": 5,
+    "eos_split_max_records": 5,
+}
+# Every unkind behaviour that leaves the right records knowable.
+UNKIND = {
+    "log_bytes": 30000,
+    "late_redo": 0.6,
+    "chained_row_bytes": 3000,
+    "cut_rows": "unsupported",
+    "trailing_nulls": "omitted",
+    "rename_column": "new_names",
+    "statement_log": False,
+}
+
+
+class FileDestination:
+    """Other destinations have the same methods."""
+
+    def __init__(self, tap):
+        self.tap = tap
+
+    def disturb(self, random):
+        """Called between runs, to restart a server or to lose local files."""
+        for journal in sorted((self.tap.state / "spill").glob("*.txn")):
+            if random.random() < 0.1:
+                journal.unlink()
+
+    def records(self):
+        return self.tap.records()
+
+    def judge(self, workload):
+        records = self.records()
+        verdict = judge_stream(workload, records)
+        if verdict.is_clean:
+            check_contents(workload, rebuild(records))
+        return verdict
+
+
+class Crashes:
+    """`counts` says what really happened: kills, database faults and write faults."""
+
+    def __init__(self, db, tap, seed, destination=None, **workload):
+        self.db, self.tap, self.random = db, tap, Random(seed)
+        self.destination = destination or FileDestination(tap)
+        self.workload = Workload(db, seed, **workload)
+        self.counts = Counter()
+        self.note = tap.directory / "shim-acted"
+        tap.configure(**CRAMPED).start().kill()
+
+    def work(self, most):
+        for _ in range(self.random.randint(0, most)):
+            self.workload.step()
+
+    def plan_faults(self):
+        faults = [
+            self.db.sim.fault(**fault, seed=self.random.randrange(1000))
+            for fault in self.random.sample(DATABASE_FAULTS, self.random.randint(0, 3))
+        ]
+        action = self.random.choice((None, None, "before", "after", "torn", "error", "full"))
+        at = self.random.randint(1, 40)
+        self.note.unlink(missing_ok=True)
+        self.tap.env = shim_environment(self.tap.directory, action, at, self.note) if action else {}
+        return faults, action
+
+    def round(self):
+        """One life of the process, with work before it and during it."""
+        self.work(30)
+        faults, write_action = self.plan_faults()
+        process = self.tap.start(wait=False).process
+        if self.random.random() < 0.85:
+            self.tap.wait_until(lambda: "capturing " in self.tap.log or process.poll() is not None)
+        for _ in range(3):
+            self.work(8)
+            time.sleep(self.random.random() * 0.06)
+        self.tap.kill()
+        assert process.returncode in (-signal.SIGKILL, 1), self.tap.log
+        assert process.returncode != 1 or self.note.exists(), self.tap.log
+        self.counts["kills"] += process.returncode == -signal.SIGKILL
+        self.counts["database faults"] += sum(map(self.db.sim.fired, faults))
+        self.counts["write faults"] += write_action in ("error", "full") and self.note.exists()
+        self.db.sim.clear_faults()
+        self.tap.env = {}
+        self.destination.disturb(Random(self.random.random()))
+
+    def run(self, rounds):
+        for _ in range(rounds):
+            self.round()
+        self.workload.finish()
+        self.tap.once()
+        return self.destination.judge(self.workload)

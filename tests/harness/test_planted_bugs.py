@@ -1,0 +1,72 @@
+"""The harness must be able to fail: it runs against builds with one deliberate bug each."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from support.paths import BUILD, ROOT
+
+from harness.crash import UNKIND, Crashes
+
+pytestmark = pytest.mark.sim(**UNKIND)
+
+# A name, the file, a pattern in it, what replaces that, and the harm that must be found.
+BUGS = [
+    (
+        "an SCN cursor",
+        "src/mining/stream_cursor.c",
+        r"return is_new\(stream, row\);",
+        "static Scn cursor_scn;"
+        "bool is_later = row->scn >= cursor_scn;"
+        "cursor_scn = MAX(cursor_scn, row->scn);"
+        "return is_new(stream, row) && (is_later || !mined_row_is_dml(row) || row->is_undo);",
+        "lost",
+    ),
+    (
+        "a position saved before the data",
+        "src/pipeline/writer.c",
+        r"if \(batch->out\.count\) \{",
+        "if (batch->out.count) {"
+        "position_copy(&writer->position, &batch->position);"
+        "if (!commit(writer, &fault->error)) return false;",
+        "lost",
+    ),
+    (
+        "a position that forgets the last commit",
+        "src/pipeline/progress.c",
+        r"position_thread\(position, commit->thread\)->commit = commit->address;",
+        "",
+        "repeated",
+    ),
+    (
+        "undone rows left alive",
+        "src/txn/undo.c",
+        r"\*paired && i <= last",
+        "*paired && i < last",
+        "repeated",
+    ),
+]
+
+
+def build_with_bug(folder, source, pattern, replacement):
+    """Compiles one changed file, and links it ahead of the library that holds the original."""
+    text, count = re.subn(pattern, replacement, (ROOT / source).read_text())
+    assert count == 1, f"{source} no longer has {pattern}"
+    (folder / "bug.c").write_text(text)
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    compiler = next(c["command"] for c in commands if c["file"].endswith(source)).split(" -o ")[0]
+    listing = ["ninja", "-t", "commands", "-s", "redotap"]
+    linker = subprocess.check_output(listing, cwd=BUILD, text=True)
+    linker = linker.replace(" -o redotap ", f" {folder}/bug.o -o {folder}/redotap ")
+    for command in (f"{compiler} -w -c {folder}/bug.c -o {folder}/bug.o", linker):
+        subprocess.run(command, shell=True, cwd=BUILD, check=True)
+    return folder / "redotap"
+
+
+@pytest.mark.parametrize(("name", "source", "pattern", "bug", "harm"), BUGS, ids=[b[0] for b in BUGS])
+def test_the_harness_catches(db, tap, tmp_path, name, source, pattern, bug, harm):
+    tap.binary = build_with_bug(tmp_path, source, pattern, bug)
+    # An undo row whose partner was lost would stop the pipeline before the judge could see a loss.
+    crashes = Crashes(db, tap, seed=7, undoes="SCN" not in name)
+    assert getattr(crashes.run(15), harm) > 0
