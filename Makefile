@@ -1,5 +1,6 @@
 # A thin front for CMake and the scripts. Pass CMake options as CMAKE_FLAGS="-DNAME=VALUE".
 CMAKE_FLAGS ?=
+PYTHON := .deps/venv/bin/python
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 
 # $(call build,FOLDER,CMAKE OPTIONS,TARGETS)
@@ -8,17 +9,36 @@ define build
 @cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all asan tsan clean
+.PHONY: all tools asan tsan demo lint test soak bench clean
 
 all:
 	@scripts/install-deps build
 	$(call build,build,,all)
+
+demo: all
+	@scripts/install-deps demo
+	@/usr/bin/python3 scripts/demo
 
 asan: all
 	$(call build,build/asan,-DREDOTAP_WERROR=ON -DREDOTAP_SANITIZE=address$(comma)undefined,all unit-tests)
 
 tsan: all
 	$(call build,build/tsan,-DREDOTAP_SANITIZE=thread,all)
+
+tools:
+	@scripts/install-deps build test
+
+lint: tools all
+	@scripts/lint
+
+test: tools asan tsan
+	@scripts/run-tests
+
+soak: tools all
+	PYTHONPATH=sim:tests $(PYTHON) -m harness.soak $(SOAK)
+
+bench: tools all
+	PYTHONPATH=sim:tests $(PYTHON) -m bench $(BENCH)
 
 clean:
 	rm -rf build

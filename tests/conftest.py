@@ -9,6 +9,7 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "sim(pdbs=(), topology=..., **switches): how the test's simulator starts"
     )
+    config.addinivalue_line("markers", "threads: also run on the ThreadSanitizer build")
 
 
 @pytest.fixture(params=["online", "none"])

@@ -258,6 +258,7 @@ class Control:
         table: str | None = None,
         status: int = 0,
         info: str | None = None,
+        rollback: bool = False,
         session: str = MAIN_SESSION,
     ) -> None:
         """Adds a row of any kind, with fixed text, to a script session's transaction."""
@@ -274,7 +275,8 @@ class Control:
             None,
             status,
         )
-        transaction.emit([Record(code, body, transaction, found.segments()[0].id if found else 0)])
+        object_id = found.segments()[0].id if found else 0
+        transaction.emit([Record(code, body, transaction, object_id, undoes=int(rollback))])
 
     def do_bulk_rows(
         self,

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "config/retry_settings.h"
 #include "pipeline/capture.h"
 #include "pipeline/verdict.h"
@@ -254,6 +255,8 @@ bool run_pipeline(const RunSettings *settings, Error *err)
 
     bool ok = supervise(&run, err);
 
+    if (run.has_announced)
+        log_info("delivered %" PRIu64 " changes in all", metric_get(METRIC_CHANGES));
     retry_succeeded(&run.retry);
     board_post("stream", NULL);
     board_mirror(NULL);

@@ -24,6 +24,7 @@ def test_kills_and_faults(db, tap, dictionary):
     survive(db, tap, seed=1)
 
 
+@pytest.mark.threads
 def test_with_ddl(db, tap, dictionary):
     survive(db, tap, seed=2, ddl=True)
 
@@ -46,7 +47,9 @@ def test_in_range_mode(db, tap):
 @pytest.mark.parametrize("action", ["before", "torn"])
 def test_a_kill_at_each_durable_write(db, tap, tmp_path, action):
     workload = Workload(db, seed=6)
-    tap.configure(**CRAMPED | {"buffer_memory_max_bytes": 1 << 20, "mining_fetch_size": 1000}).once()
+    tap.configure(
+        **CRAMPED | {"buffer_memory_max_bytes": 1 << 20, "mining_fetch_size": 1000}
+    ).once()
     for _ in range(60):
         workload.step()
     workload.finish()

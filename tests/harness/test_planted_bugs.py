@@ -64,7 +64,9 @@ def build_with_bug(folder, source, pattern, replacement):
     return folder / "redotap"
 
 
-@pytest.mark.parametrize(("name", "source", "pattern", "bug", "harm"), BUGS, ids=[b[0] for b in BUGS])
+@pytest.mark.parametrize(
+    ("name", "source", "pattern", "bug", "harm"), BUGS, ids=[b[0] for b in BUGS]
+)
 def test_the_harness_catches(db, tap, tmp_path, name, source, pattern, bug, harm):
     tap.binary = build_with_bug(tmp_path, source, pattern, bug)
     # An undo row whose partner was lost would stop the pipeline before the judge could see a loss.

@@ -193,7 +193,9 @@ class Workload:
         self.committed += actor.statements
         actor.statements, actor.savepoints = [], []
         for table in actor.tables:
-            table.locks = {key: holder for key, holder in table.locks.items() if holder is not actor}
+            table.locks = {
+                key: holder for key, holder in table.locks.items() if holder is not actor
+            }
 
     def commit(self, actor):
         actor.session.sql("COMMIT")
@@ -223,7 +225,14 @@ class Workload:
             self.committed.append([Change(table, "t", None, None)])
         elif kind == "add":
             default = self.random.choice((None, 7))
-            self.reshape(actor, table, f"ADD ({new} NUMBER{' DEFAULT 7' * bool(default)})", None, new, default)
+            self.reshape(
+                actor,
+                table,
+                f"ADD ({new} NUMBER{' DEFAULT 7' * bool(default)})",
+                None,
+                new,
+                default,
+            )
         elif kind == "drop":
             self.reshape(actor, table, f"DROP COLUMN {old[0]}", old[0], None)
         elif kind == "unused":

@@ -151,7 +151,9 @@ def test_a_recording_replays_to_the_same_records(db, tap, dictionary, tmp_path):
     db.sql("SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; UPDATE t SET note = NULL; COMMIT;")
     db.sql("ALTER TABLE t ADD (n NUMBER); INSERT INTO t (id, n) VALUES (2, 5); COMMIT;")
     tap.once("--record", tmp_path / "saved")
-    replayed = redotap("replay", tmp_path / "saved/redo.csv", "--schema", tmp_path / "saved/schema.sql")
+    replayed = redotap(
+        "replay", tmp_path / "saved/redo.csv", "--schema", tmp_path / "saved/schema.sql"
+    )
     assert len(tap.changes()) == 3
     assert [r for r in parse_lines(replayed.stdout) if "op" in r] == tap.changes()
 

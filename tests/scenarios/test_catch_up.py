@@ -2,14 +2,19 @@
 
 import pytest
 
+pytestmark = pytest.mark.threads
 KEYS = range(48)
 
 
 @pytest.fixture
 def backlog(db, tap):
     """A log for each key, with a transaction open throughout."""
-    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY, v VARCHAR2(4000)); CREATE TABLE s (id NUMBER PRIMARY KEY);")
-    tap.configure(tables_include=r"(.*\.)?APP\.T.*", mining_max_logs_per_step=4, mining_catchup_parallelism=4).once()
+    db.sql(
+        "CREATE TABLE t (id NUMBER PRIMARY KEY, v VARCHAR2(4000)); CREATE TABLE s (id NUMBER PRIMARY KEY);"
+    )
+    tap.configure(
+        tables_include=r"(.*\.)?APP\.T.*", mining_max_logs_per_step=4, mining_catchup_parallelism=4
+    ).once()
     db.sim.set(chained_row_bytes=500, cut_rows="unsupported", late_redo=0)
     long_running = db.session()
     long_running.sql("INSERT INTO t VALUES (-1, NULL)")
@@ -33,7 +38,9 @@ def test_rows_that_span_logs_come_out_whole_and_in_order(db, tap, backlog, dicti
 
 
 def test_a_failing_connection_changes_nothing(db, tap, backlog):
-    fault = db.sim.fault(call="fetch", action="drop", match="LOGMNR_CONTENTS", times=5, probability=0.4)
+    fault = db.sim.fault(
+        call="fetch", action="drop", match="LOGMNR_CONTENTS", times=5, probability=0.4
+    )
     tap.once()
     assert db.sim.fired(fault)
     assert tap.brief() == backlog

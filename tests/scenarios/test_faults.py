@@ -74,6 +74,7 @@ def test_an_outage_is_waited_out_for_a_bounded_time(db, tap, pending):
     assert "trying again" in log and "cdc.retry.max.time.ms" in log
 
 
+@pytest.mark.threads
 def test_capture_rides_through_a_database_restart(db, tap, pending):
     tap.start().wait_for_changes(20)
     db.session().sql("INSERT INTO t VALUES (99)")
@@ -97,6 +98,7 @@ def test_a_hung_call_times_out(db, tap, pending, action, match):
 
 
 @pytest.mark.parametrize("match", ["LOGMNR_CONTENTS", "_OBJECTS"])
+@pytest.mark.threads
 def test_a_stop_request_ends_a_hung_call(db, tap, pending, match):
     fault = db.sim.fault(call="execute", action="hang", match=match)
     tap.start(wait=False).wait_until(lambda: db.sim.fired(fault))
@@ -133,8 +135,12 @@ def test_mining_sessions_are_recycled(db, tap, pending):
 
 
 @pytest.mark.parametrize("running", [False, True])
-@pytest.mark.parametrize(("event", "changed"), [("resetlogs", "RESETLOGS_CHANGE#"), ("clone", "DBID")])
-def test_trap_29_another_incarnation_stops_every_start_until_a_reset(db, tap, running, event, changed):
+@pytest.mark.parametrize(
+    ("event", "changed"), [("resetlogs", "RESETLOGS_CHANGE#"), ("clone", "DBID")]
+)
+def test_trap_29_another_incarnation_stops_every_start_until_a_reset(
+    db, tap, running, event, changed
+):
     db.sql(T)
     tap.start() if running else tap.once()
     db.sim.call(event)

@@ -21,6 +21,7 @@ def spill_files(tap):
     return sorted((tap.state / "spill").glob("*.txn"))
 
 
+@pytest.mark.threads
 def test_undo_is_paired_across_the_spill(db, tap, dictionary):
     db.sql(T)
     tap.configure(buffer_memory_max_bytes=20_000).start()
@@ -149,7 +150,9 @@ def test_no_transaction_is_dropped_for_its_age(db, tap):
 @pytest.mark.parametrize("action", ["release", "fail"])
 def test_a_transaction_that_the_database_has_forgotten_is_reported(db, tap, action):
     db.sql(T)
-    tap.configure(transaction_orphan_check_interval_ms=100, transaction_orphan_action=action).start()
+    tap.configure(
+        transaction_orphan_check_interval_ms=100, transaction_orphan_action=action
+    ).start()
     db.sim.sql("INSERT INTO app.t VALUES (1, NULL);")
     db.sim.forget_transaction()
     if action == "fail":

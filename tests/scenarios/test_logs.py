@@ -22,9 +22,12 @@ def inserted(tap):
 
 
 @pytest.mark.parametrize(
-    ("catalog", "code"), [("deleted", "CDC-2002"), ("unaware", "CDC-2002"), ("forgotten", "CDC-2001")]
+    ("catalog", "code"),
+    [("deleted", "CDC-2002"), ("unaware", "CDC-2002"), ("forgotten", "CDC-2001")],
 )
-def test_trap_27_a_lost_archive_stops_capture_until_it_is_restored(db, tap, topology, catalog, code):
+def test_trap_27_a_lost_archive_stops_capture_until_it_is_restored(
+    db, tap, topology, catalog, code
+):
     db.sql(T)
     tap.once()
     lost = insert_in_separate_logs(db, [1, 2, 3])[1]

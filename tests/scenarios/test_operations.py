@@ -55,6 +55,7 @@ def test_a_full_disk_stops_cleanly_and_resumes(db, tap, place):
     assert inserted(tap) == list(range(1, 201))
 
 
+@pytest.mark.threads
 def test_status_shows_position_lag_tables_transactions_logs_and_the_last_stop(db, tap):
     db.sql(T)
     assert tap.status()["state"] == "new"
@@ -165,7 +166,9 @@ def test_usage_errors_name_their_cause(arguments, complaint):
 
 def test_every_command_has_help():
     overview = redotap("--help").stdout
-    names = [line.split()[0] for line in overview.split("Commands:\n")[1].split("\n\n")[0].split("\n")]
+    names = [
+        line.split()[0] for line in overview.split("Commands:\n")[1].split("\n\n")[0].split("\n")
+    ]
     assert "run" in names
     for name in names:
         assert redotap(name, "--help").stdout.startswith(f"Usage: redotap {name} ")

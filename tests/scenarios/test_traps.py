@@ -185,7 +185,9 @@ def test_trap_24_a_failure_among_rows_that_share_an_address(db, tap, dictionary,
 
 @pytest.mark.sim(csf_empty_piece=True)
 def test_trap_25_a_connection_lost_between_continuation_rows(db, tap, dictionary):
-    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY, a VARCHAR2(4000), b VARCHAR2(4000), c VARCHAR2(4000))")
+    db.sql(
+        "CREATE TABLE t (id NUMBER PRIMARY KEY, a VARCHAR2(4000), b VARCHAR2(4000), c VARCHAR2(4000))"
+    )
     tap.configure(mining_fetch_size=1).once()
     db.switch_log()
     tap.once()
@@ -218,7 +220,9 @@ def test_trap_26_an_online_log_is_reused_under_the_query(db, tap, dictionary):
     tap.configure(mining_fetch_size=10).once()
     for key in range(30):
         db.sql(f"INSERT INTO t VALUES ({key}, NULL); COMMIT;")
-    fault = db.sim.fault(call="fetch", action="hang", seconds=1, match="LOGMNR_CONTENTS", after_rows=30)
+    fault = db.sim.fault(
+        call="fetch", action="hang", seconds=1, match="LOGMNR_CONTENTS", after_rows=30
+    )
     tap.start()
     tap.wait_until(lambda: db.sim.fired(fault))
     db.sim.switch_log(5)
@@ -229,7 +233,9 @@ def test_trap_26_an_online_log_is_reused_under_the_query(db, tap, dictionary):
 
 def test_trap_30_the_position_advances_while_captured_tables_are_idle(db, started):
     last = db.switch_log(6) + 5
-    started.wait_until(lambda: started.status()["position"]["threads"][0]["oldest_log_needed"] > last)
+    started.wait_until(
+        lambda: started.status()["position"]["threads"][0]["oldest_log_needed"] > last
+    )
     started.kill()
     db.sim.purge_archive()
     db.sql("INSERT INTO t VALUES (2, 'new'); COMMIT;")

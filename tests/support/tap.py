@@ -84,7 +84,9 @@ class Tap:
 
     def command(self, command, *arguments, status=0):
         """Runs any command with this pipeline's configuration."""
-        return redotap(*self._arguments(command, arguments), status=status, env=self.env, binary=self.binary)
+        return redotap(
+            *self._arguments(command, arguments), status=status, env=self.env, binary=self.binary
+        )
 
     def once(self, *arguments, status=0):
         """`run --once`. The first one only fixes the start."""
@@ -161,7 +163,9 @@ class Tap:
         """Replaces an entry with what `edit` makes of it, or removes it for None."""
         value = edit(json.loads(self.read_state()[key]))
         with closing(sqlite3.connect(self.state / "state.db")) as state, state:
-            state.execute("UPDATE redotap_state SET value = ? WHERE key = ?", (json.dumps(value), key))
+            state.execute(
+                "UPDATE redotap_state SET value = ? WHERE key = ?", (json.dumps(value), key)
+            )
             state.execute("DELETE FROM redotap_state WHERE key = ? AND value = 'null'", (key,))
 
     def records(self):
