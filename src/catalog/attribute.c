@@ -1,0 +1,267 @@
+/* Gives each committed row its table and its version. */
+#include "base/log.h"
+#include "catalog/follow_chain.h"
+#include "catalog/layout_match.h"
+#include "catalog/objects.h"
+#include "catalog/table.h"
+#include "catalog/watch.h"
+
+static bool is_ddl_transaction(const Catalog *catalog, const Commit *commit)
+{
+    return commit->scn == catalog->ddl_scn && xid_equal(commit->xid, catalog->ddl_xid);
+}
+
+typedef struct PastOwner {
+    uint32_t id;
+    uint32_t table_id;
+} PastOwner;
+
+static bool read_owner(Dictionary *dictionary, void *context, Error *err)
+{
+    PastOwner *owner = context;
+    Arena arena = {0};
+    DictionaryObject table = {0};
+    bool ok = dictionary_owning_tables(dictionary, &owner->id, 1, &arena, &table, err);
+    owner->table_id = ok ? table.id : 0;
+    arena_free(&arena);
+    return ok;
+}
+
+static bool may_have_owned(const Table *table, const Scope *scope, uint32_t id,
+                           const Commit *commit)
+{
+    const Version *version = table_newest(table);
+    return table->scope == scope && !table->quarantine_code && commit->scn > table->baseline_scn &&
+           id > version->shared.object_id &&
+           (version->layout->is_partitioned ||
+            (version->layout->is_index_organized && table->segments.count == 0));
+}
+
+/* A table that lost a partition after the commit has had DDL since, or is gone itself. */
+static bool rule_out(Catalog *catalog, Table *table, uint32_t id, const Commit *commit, Error *err)
+{
+    Arena arena = {0};
+    DictionaryObject today;
+    bool ok = dictionary_owning_tables(catalog->dictionary, &table_newest(table)->shared.object_id,
+                                       1, &arena, &today, err);
+    arena_free(&arena);
+    if (!ok || (today.id && today.last_ddl_time - catalog->server_offset < commit->time))
+        return ok;
+    error_record(err, ERR_DICTIONARY_UNAVAILABLE,
+                 "rows committed at SCN %" PRIu64
+                 " belong to object %u, which no longer exists and "
+                 "may have been part of %s",
+                 commit->scn, id, table->label);
+    return table_fault(catalog, table, err);
+}
+
+/* Finds the table of an object that today's dictionary does not have. */
+static bool explain(Catalog *catalog, Scope *scope, Object *object, const Commit *commit,
+                    Error *err)
+{
+    PastOwner owner = {.id = object->id};
+    DefinitionPath path = PATH_NONE;
+    if (!finding_read_past(catalog, scope, commit->scn, read_owner, &owner, &path, err))
+        return false;
+    if (path != PATH_NONE && owner.table_id) {
+        objects_note_table(scope, owner.table_id);
+        object->root = intmap_get(&scope->objects, owner.table_id);
+    } else if (is_ddl_transaction(catalog, commit)) {
+        return true; /* DDL works through passing objects of its own */
+    } else {
+        for (size_t i = 0; i < catalog->captured.count; i++) {
+            Table *table = catalog->captured.items[i];
+            if (may_have_owned(table, scope, object->id, commit) &&
+                !(scope_enter(catalog, scope, err) &&
+                  rule_out(catalog, table, object->id, commit, err)))
+                return false;
+        }
+    }
+    object->is_explained = true;
+    return true;
+}
+
+/* The slow path, for an object that no table holds. */
+static bool adopt(Catalog *catalog, Scope *scope, uint32_t id, const Commit *commit, Error *err)
+{
+    if (id == scope->properties_id && scope->chain_count)
+        return chains_hint_edition(catalog, scope, commit, err);
+    Object *object = intmap_get(&scope->objects, id);
+    if (object ? object->is_foreign : id <= scope->floor)
+        return true;
+    if (!object || !object->is_identified) {
+        if (!objects_identify(catalog, scope, &id, 1, err) ||
+            !catalog_advance(catalog, catalog->scn, err))
+            return false;
+        object = intmap_get(&scope->objects, id);
+    }
+    if (!object->is_explained && !explain(catalog, scope, object, commit, err))
+        return false;
+    if (object->is_foreign || !object->root)
+        return true;
+    if (!object->root->table && !watch_meet_rows(catalog, scope, object->root->id, commit, err))
+        return false;
+    if (object->root->table)
+        objects_attach(catalog, object->root->table, id);
+    return true;
+}
+
+/* Whether the rows that DDL wrote to a table are changes of its contents, and not of its storage.
+ */
+static bool takes_ddl_rows(const Catalog *catalog, const Table *table, const Commit *commit)
+{
+    const Version *version = table_newest(table);
+    if (!version->takes_ddl_rows || version->from_scn != commit->scn)
+        return false;
+    /* CREATE TABLE AS SELECT makes no key. The snapshot that waits for one brings the rows. */
+    return !(version->is_unfit && table->owes_arrival && !catalog->offline &&
+             config_is(catalog->config, OPT_SNAPSHOT_MODE, "initial"));
+}
+
+bool catalog_attribute(Catalog *catalog, uint32_t object_id, const Commit *commit, Table **table,
+                       Error *err)
+{
+    *table = NULL;
+    Scope *scope = catalog_scope(catalog, commit->xid.container);
+    if (!scope)
+        return true;
+    const Object *object = intmap_get(&scope->objects, object_id);
+    if ((!object || !object->table) && !catalog->offline) {
+        if (!adopt(catalog, scope, object_id, commit, err))
+            return false;
+        object = intmap_get(&scope->objects, object_id);
+    }
+    Table *holder = object ? object->table : NULL;
+    if (!holder || (commit->scn <= holder->baseline_scn && !catalog->offline))
+        return true;
+    if (holder->ddl_scn == commit->scn && is_ddl_transaction(catalog, commit) &&
+        !takes_ddl_rows(catalog, holder, commit))
+        return true;
+    if (holder->has_doubt) {
+        /* The old object still takes rows, so those passed over were copies. */
+        holder->has_doubt = false;
+        store_touch(catalog, holder);
+    }
+    holder->last_row_scn = commit->scn;
+    *table = holder;
+    return !holder->broken_cause || chains_check_grace(catalog, holder, commit->time, err);
+}
+
+/* The key of today's definition, if the version has those columns. */
+static KeyIds key_of_today(Catalog *catalog, Table *table, const Version *version, Layout *today,
+                           Arena *arena)
+{
+    layout_inherit(today, version->layout);
+    const ShapeRequest request = {table->scope->pdb, table->name, today, version->view,
+                                  .view_count = version->view_count};
+    Shaped shaped = shaper_shape(catalog->shaper, &request);
+    KeyIds key = {arena_alloc(arena, shaped.shape->key_count * sizeof(uint32_t)),
+                  shaped.shape->key_count};
+    for (size_t i = 0; i < key.count; i++)
+        key.ids[i] = shaped.shape->columns[shaped.shape->key[i]].id;
+    shape_free(shaped.shape);
+    return key;
+}
+
+/* A table often gets its key and its logging a little after its first rows, or from an operator
+ * after a stop. Today's key then serves for the earlier rows. */
+static bool consult_today(Catalog *catalog, Table *table, Version **version, Error *err)
+{
+    Finding today;
+    if (!finding_today(catalog, table->scope, table->name, (*version)->shared.object_id, &today,
+                       err))
+        return false;
+    Layout *layout = today.definition.layout;
+    if (layout && (*version)->shaped.key_source == KEY_MISSING && *version == table_newest(table)) {
+        Arena arena = {0};
+        KeyIds key = key_of_today(catalog, table, *version, layout, &arena);
+        if (key.count)
+            *version = table_rekey(catalog, table, key);
+        arena_free(&arena);
+    }
+    if (layout && layout->logs_all_columns) {
+        Error ignored;
+        Layout logged = *(*version)->layout;
+        logged.logs_all_columns = true;
+        (*version)->logs_today =
+            table_check_fit(catalog, table->scope, &logged, &(*version)->shaped, &ignored);
+    }
+    definition_free(&today.definition);
+    if (!(*version)->is_unfit || (*version)->logs_today)
+        table_announce(catalog, table, NULL, NULL);
+    return true;
+}
+
+bool table_make_fit(Catalog *catalog, Table *table, Error *err)
+{
+    Version *version = table_newest(table);
+    if (!version->is_unfit || table->quarantine_code)
+        return true;
+    return consult_today(catalog, table, &version, err) &&
+           (version->logs_today ||
+            table_check_fit(catalog, table->scope, version->layout, &version->shaped, err) ||
+            table_fault(catalog, table, err));
+}
+
+static bool check_fit(Catalog *catalog, Table *table, const MinedRow *row, Version **version,
+                      Error *err)
+{
+    if (!(*version)->logs_today && !consult_today(catalog, table, version, err))
+        return false;
+    /* Inserts and deletes are whole without supplemental logging. */
+    if ((*version)->logs_today && row->operation != OP_UPDATE)
+        return true;
+    if (table_check_fit(catalog, table->scope, (*version)->layout, &(*version)->shaped, err))
+        return true;
+    error_record_context(err, "a row at SCN %" PRIu64 " cannot be captured", row->scn);
+    if ((*version)->logs_today || *version != table_newest(table) ||
+        !shaped_lacks_key(&(*version)->shaped))
+        error_record_remedy(err, "%s Then run `redotap reset --table %s`.", err->remedy,
+                            table->label);
+    return table_fault(catalog, table, err);
+}
+
+static bool check_late_reading(Catalog *catalog, Table *table, const Version *version,
+                               const MinedRow *row, const Commit *commit, Error *err)
+{
+    if (commit->time >= version->fits_from_time)
+        return true;
+    error_record(err, ERR_DICTIONARY_UNAVAILABLE,
+                 "the row of %s at SCN %" PRIu64 " is older than the table's last DDL, and only "
+                 "today's definition can be read",
+                 table->label, row->scn);
+    return table_fault(catalog, table, err);
+}
+
+bool catalog_version(Catalog *catalog, Table *table, const MinedRow *row, const Commit *commit,
+                     const TableVersion **version, Error *err)
+{
+    size_t at = table->versions.count - 1;
+    if (at && !is_ddl_transaction(catalog, commit))
+        while (at && table->versions.items[at]->from_scn > row->scn)
+            at--;
+    Version *found = table->versions.items[at];
+    *version = &found->shared;
+    if (table->quarantine_code)
+        return true;
+    if (table->lacks_definition) {
+        error_record(err, ERR_DICTIONARY_UNAVAILABLE,
+                     "%s has a row at SCN %" PRIu64 ", but it came by a statement that does not "
+                     "list its columns, and the dictionary no longer shows it",
+                     table->label, row->scn);
+        return table_fault(catalog, table, err);
+    }
+    if (!row->names && !catalog->offline && decode_is_named(row))
+        return names_mine_again(catalog, true, table->label, err);
+    if (found->is_unfit && !check_fit(catalog, table, row, &found, err))
+        return false;
+    *version = &found->shared;
+    bool is_late = row->scn <= found->read_scn;
+    if (is_late && !check_late_reading(catalog, table, found, row, commit, err))
+        return false;
+    if ((is_late || table->is_unverified) && !table->was_used) {
+        table->was_used = true;
+        store_touch(catalog, table);
+    }
+    return true;
+}

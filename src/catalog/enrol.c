@@ -1,0 +1,512 @@
+#include "catalog/enrol.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "catalog/follow_chain.h"
+#include "catalog/follow_table.h"
+#include "catalog/objects.h"
+#include "catalog/survey.h"
+#include "catalog/watch.h"
+#include "oracle/instance.h"
+
+static void log_chain(const Table *table)
+{
+    Arena arena = {0};
+    if (table->chain.count)
+        log_info("%s resolves: %s", table->label, chain_text(table->chain, &arena));
+    arena_free(&arena);
+}
+
+static void take_edition(Scope *scope, const char *edition, Scn scn)
+{
+    snprintf(scope->edition, sizeof scope->edition, "%s", edition);
+    scope->edition_scn = scn;
+    scope->is_dirty = true;
+}
+
+static Table *join(Survey *survey, Candidate *candidate, Scn scn, Arrival arrival)
+{
+    Catalog *catalog = survey->catalog;
+    Scope *scope = survey->scope;
+    if (candidate->finding.definition.is_nologging && !catalog->database->force_logging)
+        log_warn("%s.%s is NOLOGGING, so a direct-path load into it never reaches the redo; "
+                 "ALTER DATABASE FORCE LOGGING prevents that",
+                 NAME_ARG(candidate->physical));
+    if (candidate->chain.count > 1 && !scope->chain_count)
+        take_edition(scope, survey->edition, scn);
+    if (candidate->finding.path == PATH_NONE)
+        candidate->finding.path = PATH_BASELINE;
+    const Joining joining = {candidate->name, candidate->chain, scn, DDL_MARK_THROUGH(scn),
+                             .arrival = arrival};
+    Table *table = table_join(catalog, scope, &joining, &candidate->finding);
+    log_chain(table);
+    return table;
+}
+
+/* Transactions open since from_scn may have lost a newcomer's rows to the filter. */
+static void rewind_for_newcomers(Catalog *catalog, Scn from_scn)
+{
+    CatalogRewind *rewind = &catalog->rewind;
+    rewind->wanted = rewind->widened = true;
+    rewind->from_scn = rewind->from_scn ? MIN(rewind->from_scn, from_scn) : from_scn;
+}
+
+static bool oldest_open_scn(Catalog *catalog, Scn *scn, Error *err)
+{
+    /* Only the root sees the transactions of every PDB. */
+    return dictionary_enter(catalog->dictionary, NULL, err) &&
+           instance_oldest_open_scn(dictionary_connection(catalog->dictionary), catalog->database,
+                                    scn, err);
+}
+
+/* ---- The whole selection ---- */
+
+typedef struct Enrolment {
+    Catalog *catalog;
+    Survey *surveys; /* one for each scope */
+    bool is_first;
+    Scn scn;
+} Enrolment;
+
+static Enrolment enrolment_new(Catalog *catalog, SurveyFilter *wants)
+{
+    Enrolment enrolment = {catalog, mem_new((catalog->scopes.count + 1) * sizeof(Survey)),
+                           .is_first = !catalog->stored_selection};
+    for (size_t i = 0; i < catalog->scopes.count; i++)
+        enrolment.surveys[i] =
+            (Survey){catalog, catalog->scopes.items[i], catalog->selection, .wants = wants};
+    return enrolment;
+}
+
+static void enrolment_free(Enrolment *enrolment)
+{
+    for (size_t i = 0; i < enrolment->catalog->scopes.count; i++)
+        survey_free(&enrolment->surveys[i]);
+    free(enrolment->surveys);
+}
+
+static bool is_selected(const Catalog *catalog, const Table *table)
+{
+    return scope_selects(table->scope, catalog->selection, table->name, table->chain.count > 0);
+}
+
+/* What the former settings chose too has come by DDL, which is yet to be mined. */
+static bool is_newly_selected(const Catalog *catalog, const Scope *scope, ObjectName name,
+                              bool is_synonym)
+{
+    const Table *table = scope_table(scope, name);
+    if (!scope->is_stored)
+        return true;
+    if (table && table->status != TABLE_DESELECTED)
+        return false;
+    return !scope_selects(scope, catalog->stored_selection, name, is_synonym);
+}
+
+static bool has_new_settings(const Catalog *catalog)
+{
+    bool differs = !catalog->stored_selection ||
+                   !json_equal(catalog->stored_selection->settings, catalog->selection->settings);
+    for (size_t i = 0; i < catalog->scopes.count; i++)
+        differs |= !catalog->scopes.items[i]->is_stored;
+    return differs;
+}
+
+/* The table that stays captured and has the candidate's physical table. */
+static Table *rival_of(const Survey *survey, const Candidate *candidate)
+{
+    const Object *object =
+        intmap_get(&survey->scope->objects, candidate->finding.definition.object_id);
+    Table *rival =
+        object && object->table ? object->table : scope_holder(survey->scope, candidate->physical);
+    return table_is_captured(rival) && is_selected(survey->catalog, rival) &&
+                   !object_name_equal(rival->name, candidate->name)
+               ? rival
+               : NULL;
+}
+
+/* Only an exact synonym takes a table over, and only from a pattern. */
+static bool yields_to_rival(const Survey *survey, const Candidate *candidate)
+{
+    return rival_of(survey, candidate) && (!candidate->is_exact || candidate->chain.count <= 1);
+}
+
+static bool check_resolved(const Survey *survey, const Candidate *candidate, Error *err)
+{
+    if (candidate->fault) {
+        *err = *candidate->fault;
+        if (survey->scope->pdb && survey->catalog->database->is_root)
+            error_record(err, err->code, "%s, in %s", err->cause, survey->scope->pdb);
+        return error_remedy(err, "%s", candidate->fault->remedy);
+    }
+    if (!candidate->finding.definition.layout)
+        return error_set(err, ERR_TABLE_REFUSED, "object not found or no permission: %s.%s",
+                         NAME_ARG(candidate->physical));
+    const Table *rival = rival_of(survey, candidate);
+    if (!rival || !candidate->is_exact || (!rival->chain.count && candidate->chain.count <= 1) ||
+        !selection_names(survey->selection, survey->scope->pdb, rival->name))
+        return true;
+    error_record(err, ERR_TABLE_REFUSED, "table %s.%s requested multiple times via: %s.%s, %s.%s",
+                 NAME_ARG(candidate->physical), NAME_ARG(rival->name), NAME_ARG(candidate->name));
+    return error_remedy(err, "Keep one of these names in cdc.tables.include.");
+}
+
+static void check_survey(const Enrolment *enrolment, const Survey *survey, StrMap *topics,
+                         Arena *arena, ErrorList *problems)
+{
+    const Catalog *catalog = enrolment->catalog;
+    bool quarantines =
+        !enrolment->is_first && config_is(catalog->config, OPT_ON_TABLE_ERROR, "quarantine");
+    for (size_t i = 0; i < survey->candidates.count; i++) {
+        const Candidate *candidate = survey->candidates.items[i];
+        Error fault;
+        if (!candidate_counts(candidate))
+            continue;
+        bool ok = check_resolved(survey, candidate, &fault);
+        if (ok && !yields_to_rival(survey, candidate)) {
+            Shaped shaped = candidate_shape(survey, candidate);
+            ok = (quarantines || candidate_check(survey, candidate, &shaped, &fault)) &&
+                 table_check_topic(catalog, shaped.shape, topics, arena, &fault);
+            shape_free(shaped.shape);
+        }
+        if (!ok)
+            VEC_PUSH(*problems, fault);
+    }
+}
+
+static bool check_all(const Enrolment *enrolment, ErrorList *problems, Error *err)
+{
+    const Catalog *catalog = enrolment->catalog;
+    size_t first = problems->count;
+    StrMap topics = {0};
+    Arena arena = {0};
+    survey_check_containers(catalog, catalog->selection, problems);
+    for (size_t i = 0; i < catalog->captured.count; i++) {
+        const Table *table = catalog->captured.items[i];
+        Error fault;
+        if (is_selected(catalog, table) && !table->quarantine_code &&
+            !table_check_topic(catalog, table_newest(table)->shared.shape, &topics, &arena, &fault))
+            VEC_PUSH(*problems, fault);
+    }
+    for (size_t i = 0; i < catalog->scopes.count; i++)
+        check_survey(enrolment, &enrolment->surveys[i], &topics, &arena, problems);
+    strmap_free(&topics);
+    arena_free(&arena);
+    if (problems->count == first)
+        return true;
+    *err = problems->items[first];
+    return false;
+}
+
+static bool read_today(Enrolment *enrolment, Error *err)
+{
+    size_t count = enrolment->catalog->scopes.count;
+    for (size_t i = 0; i < count; i++)
+        if (!survey_today(&enrolment->surveys[i], err))
+            return false;
+    return count == 0 || survey_settle(enrolment->surveys, count, &enrolment->scn, err);
+}
+
+static bool is_joinable(const Survey *survey, const Candidate *candidate)
+{
+    return candidate_counts(candidate) && candidate->finding.definition.layout &&
+           !yields_to_rival(survey, candidate);
+}
+
+static void join_first(Survey *survey, Scn scn, DefinitionPath path, Scn read_scn)
+{
+    for (size_t i = 0; i < survey->candidates.count; i++) {
+        Candidate *candidate = survey->candidates.items[i];
+        candidate->finding.path = path;
+        candidate->finding.read_scn = read_scn;
+        if (is_joinable(survey, candidate))
+            join(survey, candidate, scn, (Arrival){.is_initial = true, .holds_rows = true});
+    }
+}
+
+/* Takes the baseline of a start SCN that the user chose. */
+static bool join_at_chosen_scn(Survey *today, Scn scn, Scn read_scn, Error *err)
+{
+    Survey past = {today->catalog, today->scope, .selection = today->selection};
+    DefinitionPath path = PATH_NONE;
+    bool ok = scn >= read_scn || survey_past(&past, scn, &path, err);
+    if (ok && path != PATH_NONE) {
+        log_info("definitions at SCN %" PRIu64 " come by %s", scn, path_name(path));
+        join_first(&past, scn, path, 0);
+    } else if (ok) {
+        if (scn < read_scn)
+            log_warn("definitions at SCN %" PRIu64 " come by CURRENT, that is today's dictionary; "
+                     "capture stops at a row that is older than its table's last DDL",
+                     scn);
+        join_first(today, MIN(scn, read_scn), scn < read_scn ? PATH_CURRENT : PATH_BASELINE,
+                   read_scn);
+    }
+    survey_free(&past);
+    return ok;
+}
+
+static bool start_first(Enrolment *enrolment, Scn *start_scn, Error *err)
+{
+    Catalog *catalog = enrolment->catalog;
+    Scn chosen = *start_scn ? *start_scn : catalog->scn;
+    for (size_t i = 0; i < catalog->scopes.count; i++) {
+        Survey *survey = &enrolment->surveys[i];
+        if (chosen && !join_at_chosen_scn(survey, chosen, enrolment->scn, err))
+            return false;
+        if (!chosen) {
+            join_first(survey, enrolment->scn, PATH_BASELINE, 0);
+            survey->scope->floor = survey->highest_id;
+        }
+    }
+    catalog->scn = *start_scn = chosen ? chosen : enrolment->scn;
+    return true;
+}
+
+static void drop_deselected(Catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->tables.count; i++) {
+        Table *table = catalog->tables.items[i];
+        bool is_exact = selection_names(catalog->selection, table->scope->pdb, table->name);
+        if (table->status == TABLE_DESELECTED)
+            continue;
+        if (!is_selected(catalog, table)) {
+            table_remove(catalog, table, TABLE_DESELECTED, "is no longer selected", NULL);
+        } else if (table->is_exact != is_exact) {
+            table->is_exact = is_exact;
+            store_touch(catalog, table);
+        }
+    }
+}
+
+static bool join_newcomer(Survey *survey, Candidate *candidate, Scn scn, Scn from_scn, Error *err)
+{
+    Catalog *catalog = survey->catalog;
+    const char *refusal = candidate->finding.definition.refusal;
+    Table *rival = rival_of(survey, candidate);
+    if (rival)
+        table_remove(catalog, rival, TABLE_DESELECTED, "is now captured under a synonym", NULL);
+    Table *table = join(survey, candidate, scn, (Arrival){.holds_rows = true});
+    rewind_for_newcomers(catalog, from_scn);
+    return table_vet(catalog, table, refusal, err) && table_make_fit(catalog, table, err);
+}
+
+static bool join_newcomers(Enrolment *enrolment, Scn from_scn, Error *err)
+{
+    drop_deselected(enrolment->catalog);
+    for (size_t i = 0; i < enrolment->catalog->scopes.count; i++) {
+        Survey *survey = &enrolment->surveys[i];
+        for (size_t j = 0; j < survey->candidates.count; j++)
+            if (is_joinable(survey, survey->candidates.items[j]) &&
+                !join_newcomer(survey, survey->candidates.items[j], enrolment->scn, from_scn, err))
+                return false;
+    }
+    return true;
+}
+
+static bool take_settings(Catalog *catalog, Scn *start_scn, ErrorList *problems, Error *err)
+{
+    Enrolment enrolment =
+        enrolment_new(catalog, catalog->stored_selection ? is_newly_selected : NULL);
+    Scn from_scn = 0;
+    bool is_new = has_new_settings(catalog);
+    bool ok = (!is_new || ((enrolment.is_first || oldest_open_scn(catalog, &from_scn, err)) &&
+                           read_today(&enrolment, err))) &&
+              check_all(&enrolment, problems, err);
+    if (ok && is_new)
+        ok = enrolment.is_first ? start_first(&enrolment, start_scn, err)
+                                : join_newcomers(&enrolment, from_scn, err);
+    enrolment_free(&enrolment);
+    if (!ok || !is_new)
+        return ok;
+    store_selection(catalog);
+    selection_free(catalog->stored_selection);
+    catalog->stored_selection = selection_of_settings(catalog->selection->settings, err);
+    for (size_t i = 0; i < catalog->scopes.count; i++)
+        catalog->scopes.items[i]->is_stored = catalog->scopes.items[i]->is_dirty = true;
+    return catalog->stored_selection != NULL;
+}
+
+/* Sets the watches for all that today's dictionary has and the position has not. */
+static bool look_ahead(Catalog *catalog, Scope *scope, bool *widened, Error *err)
+{
+    if (!objects_survey(catalog, scope, widened, err))
+        return false;
+    if (scope->chain_count)
+        watch_recheck(catalog, &scope->chains_watch);
+    size_t count = 0;
+    const DottedName *entries = name_set_exact(catalog->selection->include, &count);
+    for (size_t i = 0; i < count; i++) {
+        ObjectName name = selection_entry_name(entries[i]);
+        if (!scope_table(scope, name) && selection_names(catalog->selection, scope->pdb, name))
+            watch_newcomer(catalog, scope, name, 0, scope->floor_watch.seen_scn);
+    }
+    return true;
+}
+
+static bool requires_selection(const Selection *selection, ErrorList *problems, Error *err)
+{
+    if (json_array_size(json_object_get(selection->settings, "include")))
+        return true;
+    error_record(err, ERR_CONFIG, "cdc.tables.include is not set");
+    error_record_remedy(err, "Name the tables to capture; `redotap tables` lists them.");
+    VEC_PUSH(*problems, *err);
+    return false;
+}
+
+bool catalog_start(Catalog *catalog, Scn *start_scn, ErrorList *problems, Error *err)
+{
+    for (size_t i = 0; i < catalog->captured.count; i++)
+        log_chain(catalog->captured.items[i]);
+    if (!requires_selection(catalog->selection, problems, err) ||
+        !take_settings(catalog, start_scn, problems, err))
+        return false;
+    bool widened = false; /* nothing was mined yet under this catalog's filter */
+    for (size_t i = 0; i < catalog->scopes.count; i++)
+        if (!look_ahead(catalog, catalog->scopes.items[i], &widened, err))
+            return false;
+    if (catalog->captured.count == 0)
+        log_warn("no table matches cdc.tables.include yet; any that comes to will be captured");
+    for (size_t i = 0; i < catalog->captured.count; i++) {
+        const Table *table = catalog->captured.items[i];
+        if (table->quarantine_code)
+            log_write(LOG_ERROR, "%s is quarantined (%s: %s) until `redotap reset --table %s`",
+                      table->label, table->quarantine_code, table->quarantine_cause, table->label);
+    }
+    return names_seed(catalog, err);
+}
+
+bool catalog_reselect(Catalog *catalog, const Config *newer, ErrorList *problems, Error *err)
+{
+    Selection *former = catalog->selection;
+    Selection *selection = selection_of_config(newer, err);
+    if (!selection) {
+        VEC_PUSH(*problems, *err);
+        return false;
+    }
+    catalog->selection = selection;
+    Scn start_scn = 0;
+    if (!requires_selection(selection, problems, err) ||
+        !take_settings(catalog, &start_scn, problems, err)) {
+        catalog->selection = former;
+        selection_free(selection);
+        return false;
+    }
+    selection_free(former);
+    bool widened = false;
+    for (size_t i = 0; i < catalog->scopes.count; i++)
+        if (!look_ahead(catalog, catalog->scopes.items[i], &widened, err))
+            return false;
+    catalog->rewind.wanted |= widened;
+    catalog->rewind.widened |= widened;
+    return names_seed(catalog, err);
+}
+
+/* ---- One name ---- */
+
+static bool survey_name(Survey *survey, ObjectName name, Scn *from_scn, Scn *scn, Error *err)
+{
+    VEC_PUSH(survey->names, name);
+    return oldest_open_scn(survey->catalog, from_scn, err) && survey_today(survey, err) &&
+           survey_settle(survey, 1, scn, err);
+}
+
+static bool is_on_its_pin(const Table *table, const Candidate *candidate)
+{
+    return !table || table->status == TABLE_DESELECTED || !table->chain.count ||
+           object_name_equal(candidate->physical, table_physical_name(table)) ||
+           candidate->finding.definition.object_id == table_newest(table)->shared.object_id;
+}
+
+static bool join_late(Survey *survey, uint32_t object_id, Scn scn, Scn from_scn, Error *err)
+{
+    Catalog *catalog = survey->catalog;
+    Candidate *candidate = survey->candidates.items[0];
+    const Definition *definition = &candidate->finding.definition;
+    Table *table = scope_table(survey->scope, candidate->name);
+    candidate->is_exact = selection_names(catalog->selection, survey->scope->pdb, candidate->name);
+    if (!definition->layout || (object_id && definition->object_id != object_id) ||
+        !candidate_counts(candidate) || rival_of(survey, candidate) ||
+        !scope_selects(survey->scope, catalog->selection, candidate->name,
+                       candidate->chain.count > 1))
+        return true;
+    if (table && !is_on_its_pin(table, candidate))
+        return chains_target_changed(table, candidate->physical, err) ||
+               table_fault(catalog, table, err);
+    if (table && table->status == TABLE_REMOVED && table->is_exact &&
+        definition->object_id != table_newest(table)->shared.object_id)
+        return follow_reincarnation(catalog, table, definition->object_id, err);
+    return join_newcomer(survey, candidate, scn, from_scn, err);
+}
+
+bool enrol_late(Catalog *catalog, Scope *scope, ObjectName name, uint32_t object_id, Error *err)
+{
+    const Object *object = intmap_get(&scope->objects, object_id);
+    const Table *table = scope_table(scope, name);
+    /* DDL has brought it, and may have taken it away again. */
+    if (table_is_captured(table) || (object && object->table) ||
+        (table && table->status == TABLE_REMOVED &&
+         object_id == table_newest(table)->shared.object_id))
+        return true;
+    Survey survey = {catalog, scope, .selection = catalog->selection};
+    Scn from_scn = 0;
+    Scn scn = 0;
+    bool ok = survey_name(&survey, name, &from_scn, &scn, err) &&
+              join_late(&survey, object_id, scn, from_scn, err);
+    survey_free(&survey);
+    return ok;
+}
+
+/* A table that is gone can only be let go, with whatever stopped it. */
+static bool reset_absent(Catalog *catalog, Table *table, const Candidate *candidate, Scn scn)
+{
+    if (!table || table->chain.count || candidate->chain.links[0].kind != LINK_ABSENT)
+        return false;
+    table_remove(catalog, table, TABLE_REMOVED, "no longer exists", NULL);
+    table->baseline_scn = scn;
+    table->applied = DDL_MARK_THROUGH(scn);
+    return true;
+}
+
+static bool reset(Survey *survey, bool accept_new_target, Scn scn, Scn from_scn, Error *err)
+{
+    Catalog *catalog = survey->catalog;
+    Candidate *candidate = survey->candidates.items[0];
+    Table *table = scope_table(survey->scope, candidate->name);
+    if (reset_absent(catalog, table, candidate, scn))
+        return true;
+    if (!check_resolved(survey, candidate, err))
+        return false;
+    if (table && !accept_new_target && !is_on_its_pin(table, candidate))
+        return chains_target_changed(table, candidate->physical, err);
+    Shaped shaped = candidate_shape(survey, candidate);
+    bool ok = candidate_check(survey, candidate, &shaped, err);
+    shape_free(shaped.shape);
+    if (!ok)
+        return false;
+    Table *rival = rival_of(survey, candidate);
+    if (rival)
+        table_remove(catalog, rival, rival->is_exact ? TABLE_REMOVED : TABLE_DESELECTED,
+                     "is now captured under another name", NULL);
+    const Object *object =
+        intmap_get(&survey->scope->objects, candidate->finding.definition.object_id);
+    if (!object || !object->table)
+        rewind_for_newcomers(catalog, from_scn);
+    table = join(survey, candidate, scn, (Arrival){.is_restart = true, .holds_rows = true});
+    log_warn("%s starts afresh at SCN %" PRIu64
+             ": its earlier commits that were not delivered are discarded",
+             table->label, scn);
+    return true;
+}
+
+bool catalog_reset_table(Catalog *catalog, const char *name, bool accept_new_target,
+                         Scn *baseline_scn, Error *err)
+{
+    Survey survey = {catalog, .selection = catalog->selection};
+    ObjectName object;
+    Scn from_scn = 0;
+    bool ok = catalog_locate(catalog, name, &survey.arena, &survey.scope, &object, err) &&
+              survey_name(&survey, object, &from_scn, baseline_scn, err) &&
+              reset(&survey, accept_new_target, *baseline_scn, from_scn, err);
+    survey_free(&survey);
+    return ok;
+}

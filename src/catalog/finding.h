@@ -1,0 +1,39 @@
+/* finding.h: establishes a table's definition at an SCN, by the first path that works. */
+#pragma once
+#include "catalog/private.h"
+
+typedef struct Finding {
+    Definition definition; /* has no layout when nothing was found */
+    DefinitionPath path;
+    Scn read_scn; /* of PATH_CURRENT */
+    bool is_unverified;
+} Finding;
+
+typedef bool PastReader(Dictionary *dictionary, void *context, Error *err);
+
+/* Runs `read` on the dictionary of an SCN, perhaps more than once. *path is PATH_NONE when the
+ * grants or the undo do not allow it. Warns of either. */
+bool finding_read_past(Catalog *catalog, Scope *scope, Scn scn, PastReader *read, void *context,
+                       DefinitionPath *path, Error *err);
+
+/* Today's definition, as it stood at out->read_scn: of the table with that id, whatever its name is
+ * now, or by name if the id is 0. */
+bool finding_today(Catalog *catalog, Scope *scope, ObjectName name, uint32_t object_id,
+                   Finding *out, Error *err);
+
+/* What is known beforehand of a table after some change. */
+typedef struct Expectation {
+    ObjectName name;
+    uint32_t object_id; /* 0 when not known */
+    Scn scn;
+    const Layout *before; /* NULL for a table that is new to the catalog */
+    Layout *stated;       /* what the DDL text gives, or NULL. It is taken. */
+    DdlDoubts doubts;
+} Expectation;
+
+bool finding_at(Catalog *catalog, Scope *scope, Expectation expected, Finding *out, Error *err);
+
+/* Works out the fast defaults of the columns with ids from first_id on, if they are constants. */
+void finding_evaluate_defaults(Layout *layout, uint32_t first_id);
+/* Completes a layout that follows from no other with the defaults that old rows do not store. */
+void finding_infer_defaults(Layout *layout);

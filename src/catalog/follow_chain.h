@@ -1,0 +1,22 @@
+/* follow_chain.h: keeps the captured chains true through DDL on their links and changes of the
+ * default edition, and holds each to its pinned table. */
+#pragma once
+#include "catalog/table.h"
+
+bool chains_follow_ddl(Catalog *catalog, Scope *scope, const Statement *statement, Error *err);
+
+/* Compares today's default edition with the position's, and watches for any difference. */
+bool chains_poll_edition(Catalog *catalog, Scope *scope, Error *err);
+/* A commit changed SYS.PROPS$, which holds the default edition. */
+bool chains_hint_edition(Catalog *catalog, Scope *scope, const Commit *commit, Error *err);
+/* The edition watch is due, and no redo has announced the change. */
+bool chains_meet_edition(Catalog *catalog, Scope *scope, Error *err);
+/* The chains watch is due. */
+bool chains_verify(Catalog *catalog, Watch *watch, Error *err);
+
+/* For a broken chain, at a time in UTC. */
+bool chains_grace_is_over(const Catalog *catalog, const Table *table, int64_t time);
+bool chains_check_grace(Catalog *catalog, Table *table, int64_t time, Error *err);
+
+/* Fills err with the fault of a name that leads to another table than its pin. Returns false. */
+bool chains_target_changed(const Table *table, ObjectName target, Error *err);

@@ -1,0 +1,240 @@
+#include "catalog/layout_match.h"
+
+#include "base/buf.h"
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return hash ^ (hash >> 29);
+}
+
+/* These hashes are sums, as the paths do not list columns and keys in one order. */
+static uint64_t storage_hash(const Layout *layout)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const Column *column = &layout->columns[i];
+        uint64_t hash = mix(mix(1, (uint64_t)column->position), column->role);
+        if (column->role == ROLE_USER)
+            sum += mix(mix(hash, str_hash(str_of(column->name))), column->type);
+        else if (column->role == ROLE_GUARD || column->role == ROLE_UNUSED)
+            sum += hash;
+    }
+    return sum;
+}
+
+static uint64_t columns_hash(const Layout *layout)
+{
+    uint64_t sum = storage_hash(layout);
+    Arena arena = {0};
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const Column *column = &layout->columns[i];
+        if (column->role != ROLE_USER)
+            continue;
+        uint64_t hash = mix(mix(2, (uint64_t)column->position), (uint64_t)column->order);
+        sum += mix(mix(hash, column->nullable),
+                   str_hash(str_of(column_declared_type(column, &arena))));
+    }
+    arena_free(&arena);
+    return sum;
+}
+
+static uint64_t key_hash(const Layout *layout, const UniqueKey *key)
+{
+    uint64_t hash = 3;
+    for (size_t i = 0; i < key->column_count; i++) {
+        const Column *column = layout_column_by_id(layout, key->column_ids[i]);
+        hash = mix(hash, str_hash(str_of(column ? column->name : NULL)));
+    }
+    return hash;
+}
+
+/* An index behind a constraint may or may not be listed, so each set of columns counts once. */
+static uint64_t keys_hash(const Layout *layout)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < layout->key_count; i++) {
+        uint64_t hash = key_hash(layout, &layout->keys[i]);
+        bool is_repeat = false;
+        for (size_t j = 0; j < i; j++)
+            is_repeat |= key_hash(layout, &layout->keys[j]) == hash;
+        sum += (is_repeat ? 0 : hash) + (layout->keys[i].is_primary ? mix(hash, 4) : 0);
+    }
+    return sum;
+}
+
+bool layout_same_storage(const Layout *a, const Layout *b)
+{
+    return storage_hash(a) == storage_hash(b);
+}
+
+bool layout_same_columns(const Layout *a, const Layout *b)
+{
+    return columns_hash(a) == columns_hash(b);
+}
+
+bool layout_same_keys(const Layout *a, const Layout *b)
+{
+    return keys_hash(a) == keys_hash(b);
+}
+
+uint64_t layout_fingerprint(const Layout *layout)
+{
+    return mix(columns_hash(layout), keys_hash(layout));
+}
+
+static const Column *column_at(const Layout *layout, int position)
+{
+    for (size_t i = 0; position && i < layout->column_count; i++)
+        if (layout->columns[i].position == position)
+            return &layout->columns[i];
+    return NULL;
+}
+
+static const Column *column_with_role(const Layout *layout, ColumnRole role)
+{
+    for (size_t i = 0; i < layout->column_count; i++)
+        if (layout->columns[i].role == role)
+            return &layout->columns[i];
+    return NULL;
+}
+
+static const Column *counterpart(const Layout *layout, const Column *column, const Layout *known)
+{
+    const Column *named = layout_column_named(known, str_of(column->name));
+    if (named)
+        return named;
+    /* A new name at the position of one that is gone was renamed, or set unused. */
+    const Column *placed = column_at(known, column->position);
+    bool is_same = placed && placed->type == column->type &&
+                   (placed->role == column->role || column->role == ROLE_UNUSED) &&
+                   !layout_column_named(layout, str_of(placed->name));
+    return is_same ? placed : NULL;
+}
+
+void layout_inherit(Layout *layout, const Layout *known)
+{
+    uint32_t next_id = known->next_column_id;
+    uint32_t *ids = mem_new((layout->column_count + 1) * sizeof *ids);
+    bool has_guard = column_with_role(layout, ROLE_GUARD) != NULL;
+    for (size_t i = 0; i < layout->column_count; i++) {
+        Column *column = &layout->columns[i];
+        const Column *earlier = counterpart(layout, column, known);
+        ids[i] = earlier ? earlier->id : next_id++;
+        /* With no guard in the table, Oracle wrote the default into every row. */
+        if (earlier && (has_guard || earlier->guard_bit < 0)) {
+            column->has_fast_default = earlier->has_fast_default;
+            column->fast_default = arena_strdup(&layout->arena, earlier->fast_default);
+            column->guard_bit = earlier->guard_bit;
+        }
+    }
+    for (size_t i = 0; i < layout->key_count; i++) {
+        const UniqueKey *key = &layout->keys[i];
+        for (size_t j = 0; j < key->column_count; j++)
+            key->column_ids[j] =
+                ids[layout_column_by_id(layout, key->column_ids[j]) - layout->columns];
+    }
+    for (size_t i = 0; i < layout->column_count; i++)
+        layout->columns[i].id = ids[i];
+    layout->next_column_id = next_id;
+    free(ids);
+    layout_infer_fast_defaults(layout, known->next_column_id);
+}
+
+void layout_take_keys(Layout *layout, const Layout *source)
+{
+    layout->key_count = 0;
+    for (size_t i = 0; i < source->key_count; i++) {
+        bool fits = true;
+        for (size_t j = 0; j < source->keys[i].column_count; j++)
+            fits = fits && layout_column_by_id(layout, source->keys[i].column_ids[j]);
+        if (fits)
+            layout_add_key(layout, &source->keys[i]);
+    }
+}
+
+void layout_infer_fast_defaults(Layout *layout, uint32_t first_id)
+{
+    const Column *guard = column_with_role(layout, ROLE_GUARD);
+    int next_bit = 0;
+    for (size_t i = 0; i < layout->column_count; i++)
+        next_bit = MAX(next_bit, layout->columns[i].guard_bit + 1);
+    for (size_t i = 0; i < layout->column_count; i++) {
+        Column *column = &layout->columns[i];
+        if (column->id < first_id || column->has_fast_default || column->role == ROLE_VIRTUAL)
+            continue;
+        /* The column right after the guard is the one that brought it, whatever became of it. */
+        bool is_guarded =
+            guard && column->position > guard->position &&
+            ((column->default_text && column->nullable) ||
+             (column->position == guard->position + 1 && column->role == ROLE_UNUSED));
+        if (is_guarded)
+            column->guard_bit = next_bit++;
+        /* In a NOT NULL column, nothing else explains a stored NULL. */
+        column->has_fast_default = column->role == ROLE_USER && column->position > 1 &&
+                                   column->default_text && (is_guarded || !column->nullable);
+    }
+}
+
+static Layout *without_guard(const Layout *layout, const Column *guard)
+{
+    Layout *copy = layout_copy(layout);
+    copy->column_count = 0;
+    for (size_t i = 0; i < layout->column_count; i++) {
+        Column column = layout->columns[i];
+        if (column.role == ROLE_GUARD)
+            continue;
+        column.position -= column.position > guard->position;
+        column.has_fast_default &= column.guard_bit < 0;
+        column.guard_bit = -1;
+        layout_add_column(copy, &column);
+    }
+    return copy;
+}
+
+/* `before`, with the columns that `after` lacks set unused rather than dropped. */
+static Layout *with_dropped_unused(const Layout *before, const Layout *after)
+{
+    Layout *copy = layout_copy(before);
+    for (size_t i = 0; i < copy->column_count; i++) {
+        Column *column = &copy->columns[i];
+        const Column *kept = layout_column_by_id(after, column->id);
+        column->order = kept ? kept->order : 0;
+        if (!kept && column->role == ROLE_USER) {
+            column->role = ROLE_UNUSED;
+            column->name = arena_printf(&copy->arena, "SYS_C%05zu$", i + 1);
+        }
+    }
+    layout_take_keys(copy, after);
+    return copy;
+}
+
+static bool shows_dropped_as_unused(const Layout *witness, const Layout *before,
+                                    const Layout *after)
+{
+    for (size_t i = 0; i < before->column_count; i++) {
+        const Column *column = &before->columns[i];
+        const Column *now = column_at(witness, column->position);
+        if (column->role == ROLE_USER && !layout_column_by_id(after, column->id))
+            return now && now->role == ROLE_UNUSED;
+    }
+    return false;
+}
+
+Layout *layout_settle_take(Layout *after, const Layout *before, DdlDoubts doubts,
+                           const Layout *witness)
+{
+    const Column *guard = column_with_role(after, ROLE_GUARD);
+    Layout *settled = NULL;
+    if (!witness)
+        return after;
+    if (doubts.guard && guard && !column_with_role(before, ROLE_GUARD) &&
+        !column_with_role(witness, ROLE_GUARD))
+        settled = without_guard(after, guard);
+    else if (doubts.drop && shows_dropped_as_unused(witness, before, after))
+        settled = with_dropped_unused(before, after);
+    if (!settled)
+        return after;
+    layout_free(after);
+    return settled;
+}

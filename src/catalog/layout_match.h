@@ -1,0 +1,25 @@
+/* layout_match.h: compares layouts that came by different paths, and carries over what the
+ * dictionary does not say: column identities and the defaults of old rows. Any thread. */
+#pragma once
+#include "catalog/ddl.h"
+
+/* The same names and types at the same stored positions: rows decode alike under both. */
+bool layout_same_storage(const Layout *a, const Layout *b);
+/* Also the same order, sizes and nullability. */
+bool layout_same_columns(const Layout *a, const Layout *b);
+bool layout_same_keys(const Layout *a, const Layout *b);
+/* Changes with anything that the three above compare. */
+uint64_t layout_fingerprint(const Layout *layout);
+
+/* Gives a layout from the dictionary the column ids and fast defaults of the one it follows from.
+ * Columns are paired by name, and then by position. */
+void layout_inherit(Layout *layout, const Layout *known);
+/* Replaces its keys by those of a layout with the same column ids. */
+void layout_take_keys(Layout *layout, const Layout *source);
+/* Marks the columns with ids from first_id on whose old rows may store NULL for a default. */
+void layout_infer_fast_defaults(Layout *layout, uint32_t first_id);
+
+/* Settles what ddl_apply left open in `after`, by a layout from the dictionary that is as new or
+ * newer. Takes `after`, and returns it or its replacement. */
+Layout *layout_settle_take(Layout *after, const Layout *before, DdlDoubts doubts,
+                           const Layout *witness);

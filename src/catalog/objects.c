@@ -1,0 +1,299 @@
+#include "catalog/objects.h"
+
+#include "catalog/table.h"
+#include "catalog/watch.h"
+
+enum {
+    HITS_FOR_NEW_FILTER = 64,
+    FOREIGN_FOR_NEW_FLOOR = 200,
+};
+
+void objects_free(Scope *scope)
+{
+    const MapSlot *slot = NULL;
+    for (size_t at = 0; (slot = intmap_next(&scope->objects, &at));)
+        free(slot->value);
+    intmap_free(&scope->objects);
+}
+
+static Object *object_of(Scope *scope, uint32_t id)
+{
+    Object *object = intmap_get(&scope->objects, id);
+    if (!object) {
+        object = mem_new(sizeof *object);
+        *object = (Object){.id = id, .is_foreign = id <= scope->floor};
+        intmap_put(&scope->objects, id, object);
+    }
+    return object;
+}
+
+bool objects_spare(Catalog *catalog, Scope *scope, uint32_t id)
+{
+    Object *object = object_of(scope, id);
+    bool was_hidden = object->is_foreign;
+    object->is_foreign = false;
+    catalog->filter_is_stale |= was_hidden;
+    return was_hidden;
+}
+
+bool objects_widen(Catalog *catalog, Error *err)
+{
+    catalog->rewind.wanted = catalog->rewind.widened = true;
+    return error_set(err, ERR_MINE_AGAIN, "a table that was filtered out is now captured");
+}
+
+static bool spare_all(Catalog *catalog, Scope *scope, const Definition *definition)
+{
+    bool was_hidden = objects_spare(catalog, scope, definition->object_id);
+    for (size_t i = 0; i < definition->segments.count; i++)
+        was_hidden |= objects_spare(catalog, scope, definition->segments.items[i]);
+    if (!definition->layout->is_partitioned && !definition->layout->is_index_organized)
+        return was_hidden;
+    /* Later partitions were judged by the name that the table has today. */
+    const MapSlot *slot = NULL;
+    for (size_t at = 0; (slot = intmap_next(&scope->objects, &at));) {
+        Object *object = slot->value;
+        if (object->is_foreign && object->root && object->root->id == definition->object_id) {
+            object->is_foreign = false;
+            was_hidden = catalog->filter_is_stale = true;
+        }
+    }
+    return was_hidden;
+}
+
+bool objects_reveal(Catalog *catalog, Scope *scope, const Definition *definition, Error *err)
+{
+    return !spare_all(catalog, scope, definition) || objects_widen(catalog, err);
+}
+
+static void set_root(Object *object, Object *root)
+{
+    object->root = root;
+    object->is_identified = object->is_explained = true;
+}
+
+void objects_note_table(Scope *scope, uint32_t id)
+{
+    Object *object = id > scope->floor ? object_of(scope, id) : NULL;
+    if (object && !object->root) {
+        /* Today's dictionary is still asked, as the table may have taken a selected name since. */
+        object->root = object;
+        object->is_explained = true;
+    }
+}
+
+static void bind_one(Catalog *catalog, Table *table, uint32_t id)
+{
+    objects_spare(catalog, table->scope, id);
+    Object *object = object_of(table->scope, id);
+    object->table = table;
+    set_root(object, object_of(table->scope, table_newest(table)->shared.object_id));
+}
+
+void objects_bind(Catalog *catalog, Table *table)
+{
+    bind_one(catalog, table, table_newest(table)->shared.object_id);
+    for (size_t i = 0; i < table->segments.count; i++)
+        bind_one(catalog, table, table->segments.items[i]);
+}
+
+static void release_one(Table *table, uint32_t id)
+{
+    Object *object = intmap_get(&table->scope->objects, id);
+    if (object && object->table == table)
+        object->table = NULL;
+}
+
+void objects_release(Table *table)
+{
+    release_one(table, table_newest(table)->shared.object_id);
+    for (size_t i = 0; i < table->segments.count; i++)
+        release_one(table, table->segments.items[i]);
+}
+
+void objects_attach(Catalog *catalog, Table *table, uint32_t id)
+{
+    if (object_of(table->scope, id)->table == table)
+        return;
+    VEC_PUSH(table->segments, id);
+    bind_one(catalog, table, id);
+    store_touch(catalog, table);
+}
+
+void objects_attach_all(Catalog *catalog, Table *table, const Definition *definition)
+{
+    for (size_t i = 0; i < definition->segments.count; i++)
+        objects_attach(catalog, table, definition->segments.items[i]);
+}
+
+bool catalog_wants(Catalog *catalog, uint32_t container, uint32_t object_id, uint64_t *names)
+{
+    Scope *scope = catalog_scope(catalog, container);
+    *names = 0;
+    if (!scope)
+        return false;
+    Object *object = intmap_get(&scope->objects, object_id);
+    if (!object && (catalog->offline || object_id > scope->floor))
+        return !catalog->offline;
+    if (!object)
+        object = object_of(scope, object_id);
+    if (object->is_foreign) {
+        catalog->filter_is_stale |= ++object->hits == HITS_FOR_NEW_FILTER;
+        return false;
+    }
+    if (object->root && object->root->names)
+        *names = object->root->names->id;
+    return true;
+}
+
+/* One pass over some of today's objects. */
+typedef struct Noticing {
+    Catalog *catalog;
+    Scope *scope;
+    Scn scn; /* taken when the first watch needs it */
+    bool widened;
+} Noticing;
+
+static bool take_scn(Noticing *noticing, Error *err)
+{
+    return noticing->scn || catalog_current_scn(noticing->catalog, &noticing->scn, err);
+}
+
+static bool concerns_us(const Noticing *noticing, ObjectName name)
+{
+    const Table *holder = scope_holder(noticing->scope, name);
+    return (holder && (holder->status == TABLE_CAPTURED || holder->chain.count)) ||
+           scope_selects(noticing->scope, noticing->catalog->selection, name, false);
+}
+
+static bool notice_new_identity(Noticing *noticing, Table *holder, const DictionaryObject *today,
+                                Error *err)
+{
+    Watch *watch = &holder->identity_watch;
+    if (watch->is_armed && watch->object_id == today->id)
+        return true;
+    Definition definition;
+    if (!dictionary_definitions(noticing->catalog->dictionary, &today->name, 1, &definition, err))
+        return false;
+    if (definition.layout)
+        noticing->widened |= spare_all(noticing->catalog, noticing->scope, &definition);
+    definition_free(&definition);
+    if (!take_scn(noticing, err))
+        return false;
+    watch->object_id = today->id;
+    watch->time = today->last_ddl_time - noticing->catalog->server_offset;
+    watch_locate(noticing->catalog, watch, noticing->scn);
+    return true;
+}
+
+/* Takes note of a table whose name concerns us. */
+static bool notice_table(Noticing *noticing, const DictionaryObject *today, Error *err)
+{
+    Scope *scope = noticing->scope;
+    noticing->widened |= objects_spare(noticing->catalog, scope, today->id);
+    Object *object = object_of(scope, today->id);
+    bool is_new = !object->is_identified;
+    set_root(object, object);
+    Table *holder = scope_holder(scope, today->name);
+    if (table_is_captured(holder))
+        return object->table == holder || holder->quarantine_code ||
+               notice_new_identity(noticing, holder, today, err);
+    if (!is_new || object->table)
+        return true;
+    if (!take_scn(noticing, err))
+        return false;
+    watch_newcomer(noticing->catalog, scope, holder ? holder->name : today->name, today->id,
+                   noticing->scn);
+    return true;
+}
+
+bool objects_notice(Catalog *catalog, Scope *scope, const DictionaryObjects *objects, bool *widened,
+                    Error *err)
+{
+    Noticing noticing = {.catalog = catalog, .scope = scope};
+    StrMap roots = {0};
+    char key[OBJECT_KEY_SIZE];
+    bool ok = true;
+    for (size_t i = 0; ok && i < objects->count; i++) {
+        const DictionaryObject *today = &objects->items[i];
+        if (today->kind != OBJECT_TABLE)
+            continue;
+        const Object *known = intmap_get(&scope->objects, today->id);
+        if (concerns_us(&noticing, today->name))
+            ok = notice_table(&noticing, today, err);
+        else if (!known || !known->table)
+            continue;
+        strmap_put(&roots, object_name_key(today->name, key), object_of(scope, today->id));
+    }
+    for (size_t i = 0; ok && i < objects->count; i++) {
+        const DictionaryObject *today = &objects->items[i];
+        if (today->kind != OBJECT_TABLE_PARTITION)
+            continue;
+        Object *root = strmap_get(&roots, object_name_key(today->name, key));
+        if (root || concerns_us(&noticing, today->name))
+            noticing.widened |= objects_spare(catalog, scope, today->id);
+        /* Stored now, it is still known if it is dropped before its rows are reached. */
+        if (root && root->table)
+            objects_attach(catalog, root->table, today->id);
+    }
+    strmap_free(&roots);
+    *widened |= noticing.widened;
+    return ok;
+}
+
+bool objects_survey(Catalog *catalog, Scope *scope, bool *widened, Error *err)
+{
+    Arena arena = {0};
+    DictionaryObjects objects;
+    Watch *watch = &scope->floor_watch;
+    Scn scn = 0;
+    bool ok = scope_enter(catalog, scope, err) &&
+              dictionary_highest_id(catalog->dictionary, &watch->object_id, err) &&
+              dictionary_list(catalog->dictionary, false, &arena, &objects, err) &&
+              objects_notice(catalog, scope, &objects, widened, err) &&
+              catalog_current_scn(catalog, &scn, err);
+    arena_free(&arena);
+    scope->foreign_above_floor = 0;
+    watch->seen_scn = scn;
+    if (ok)
+        watch_arm(catalog, watch, scn);
+    return ok;
+}
+
+static bool identify_one(Noticing *noticing, uint32_t id, const DictionaryObject *table, Error *err)
+{
+    Scope *scope = noticing->scope;
+    bool is_ours = table->kind == OBJECT_TABLE && table->id && concerns_us(noticing, table->name);
+    if (is_ours && !notice_table(noticing, table, err))
+        return false;
+    Object *object = object_of(scope, id);
+    object->is_identified = true;
+    if (!table->id)
+        return true;
+    Object *root = object_of(scope, table->id);
+    /* One in the recycle bin may be ours under its former name. */
+    bool may_be_ours =
+        is_ours || root->table || str_starts_with(str_of(table->name.name), STR("BIN$"));
+    set_root(object, root);
+    if (may_be_ours || object->is_foreign || id == scope->properties_id)
+        return true;
+    object->is_foreign = true;
+    if (++scope->foreign_above_floor == FOREIGN_FOR_NEW_FLOOR && !scope->floor_watch.is_armed)
+        watch_recheck(noticing->catalog, &scope->floor_watch);
+    return true;
+}
+
+bool objects_identify(Catalog *catalog, Scope *scope, const uint32_t *ids, size_t count, Error *err)
+{
+    if (count == 0)
+        return true;
+    Noticing noticing = {.catalog = catalog, .scope = scope};
+    Arena arena = {0};
+    DictionaryObject *tables = arena_alloc(&arena, count * sizeof *tables);
+    bool ok = scope_enter(catalog, scope, err) &&
+              dictionary_owning_tables(catalog->dictionary, ids, count, &arena, tables, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = identify_one(&noticing, ids[i], &tables[i], err);
+    arena_free(&arena);
+    return ok && (!noticing.widened || objects_widen(catalog, err));
+}

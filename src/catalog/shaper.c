@@ -1,0 +1,484 @@
+#include "catalog/shaper.h"
+
+#include "catalog/name_set.h"
+
+enum { LOGMINER_NAME_MAX = 30 };
+
+/* E-Business Suite keeps two copies of each seed row, told apart by this column alone. */
+#define SEED_COLUMN "ZD_EDITION_NAME"
+
+typedef struct ConfiguredKey {
+    DottedName table;
+    const char **columns;
+    size_t count;
+} ConfiguredKey;
+
+struct Shaper {
+    Arena arena;
+    const Config *config;
+    NameSet *excluded_columns;
+    VEC(ConfiguredKey) keys;
+};
+
+/* The columns that a table could publish, and the key chosen among them. */
+typedef struct Draft {
+    const ShapeRequest *request;
+    Column *columns;
+    uint32_t *physical_ids;
+    size_t count;
+    size_t *key;
+    size_t key_count;
+} Draft;
+
+/* Like str_split, but a separator inside double quotes does not count. */
+static bool split_unquoted(Str *rest, char separator, Str *part)
+{
+    size_t at = 0;
+    for (bool quoted = false; at < rest->len && (quoted || rest->ptr[at] != separator); at++)
+        quoted ^= rest->ptr[at] == '"';
+    *part = str_trim((Str){rest->ptr, at});
+    bool had_text = rest->len > 0;
+    at += at < rest->len;
+    *rest = (Str){rest->ptr + at, rest->len - at};
+    return had_text;
+}
+
+static bool add_configured_key(Shaper *shaper, Str entry)
+{
+    Str part;
+    ConfiguredKey key = {.columns = arena_alloc(&shaper->arena, entry.len * sizeof(char *))};
+    split_unquoted(&entry, ':', &part);
+    if (!dotted_name_parse(part, &shaper->arena, &key.table) || key.table.count < 2 ||
+        key.table.count > 3)
+        return false;
+    while (split_unquoted(&entry, ',', &part)) {
+        DottedName column;
+        if (!dotted_name_parse(part, &shaper->arena, &column) || column.count != 1)
+            return false;
+        for (size_t i = 0; i < key.count; i++)
+            if (str_same(key.columns[i], column.parts[0]))
+                return false;
+        key.columns[key.count++] = column.parts[0];
+    }
+    VEC_PUSH(shaper->keys, key);
+    return key.count > 0;
+}
+
+static const char *topic_of(const Config *config, const char *pdb, ObjectName name, Buf *out)
+{
+    const char *const variables[][2] = {{"${prefix}", config_text(config, OPT_TOPIC_PREFIX)},
+                                        {"${pdb}", pdb},
+                                        {"${schema}", name.owner},
+                                        {"${table}", name.name}};
+    const char *rest = config_text(config, OPT_TOPIC_TEMPLATE);
+    for (rest = rest ? rest : "${prefix}.${pdb}.${schema}.${table}"; *rest;) {
+        size_t which = 0;
+        while (which < COUNT_OF(variables) &&
+               !str_starts_with(str_of(rest), str_of(variables[which][0])))
+            which++;
+        if (which == COUNT_OF(variables)) {
+            if (str_starts_with(str_of(rest), STR("${")))
+                return NULL;
+            buf_add_char(out, *rest++);
+            continue;
+        }
+        rest += strlen(variables[which][0]);
+        buf_add(out, str_of(variables[which][1]));
+        /* A non-CDB has no PDB part, nor the separator that follows it. */
+        if (!variables[which][1] && *rest && strchr("._-", *rest))
+            rest++;
+    }
+    return buf_cstr(out);
+}
+
+static bool read_settings(Shaper *shaper, Error *err)
+{
+    size_t count = 0;
+    const char *const *entries = config_list(shaper->config, OPT_COLUMNS_EXCLUDE, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!name_set_add(shaper->excluded_columns, entries[i], err))
+            return error_context(err, "%s", config_key(OPT_COLUMNS_EXCLUDE));
+    const DottedName *exact = name_set_exact(shaper->excluded_columns, &count);
+    for (size_t i = 0; i < count; i++)
+        if (exact[i].count < 3)
+            return error_set(err, ERR_CONFIG, "%s: write %s as [PDB.]OWNER.TABLE.COLUMN",
+                             config_key(OPT_COLUMNS_EXCLUDE), exact[i].parts[exact[i].count - 1]);
+    Str entry;
+    for (Str rest = str_of(config_text(shaper->config, OPT_KEY_COLUMNS));
+         split_unquoted(&rest, ';', &entry);)
+        if (entry.len && !add_configured_key(shaper, entry))
+            return error_set(
+                err, ERR_CONFIG,
+                "%s: \"%.*s\" is not [PDB.]OWNER.TABLE:COLUMN,COLUMN with each column once",
+                config_key(OPT_KEY_COLUMNS), STR_ARG(entry));
+    Buf topic = {0};
+    bool is_known = topic_of(shaper->config, "P", (ObjectName){"S", "T"}, &topic) != NULL;
+    buf_free(&topic);
+    return is_known ||
+           error_set(err, ERR_CONFIG, "%s knows only ${prefix}, ${pdb}, ${schema} and ${table}",
+                     config_key(OPT_TOPIC_TEMPLATE));
+}
+
+Shaper *shaper_new(const Config *config, Error *err)
+{
+    Shaper *shaper = mem_new(sizeof *shaper);
+    shaper->config = config;
+    shaper->excluded_columns = name_set_new(config_bool(config, OPT_TABLES_CASE_SENSITIVE));
+    if (read_settings(shaper, err))
+        return shaper;
+    shaper_free(shaper);
+    return NULL;
+}
+
+void shaper_free(Shaper *shaper)
+{
+    if (!shaper)
+        return;
+    name_set_free(shaper->excluded_columns);
+    VEC_FREE(shaper->keys);
+    arena_free(&shaper->arena);
+    free(shaper);
+}
+
+bool shaper_shares_topics(const Shaper *shaper)
+{
+    const char *template = config_text(shaper->config, OPT_TOPIC_TEMPLATE);
+    return template && !strstr(template, "${table}");
+}
+
+static bool is_publishable(const Column *column)
+{
+    return column && column->role == ROLE_USER;
+}
+
+static size_t index_named(const Draft *draft, Str name)
+{
+    size_t i = 0;
+    while (i < draft->count && !str_equal(str_of(draft->columns[i].name), name))
+        i++;
+    return i;
+}
+
+static int by_display_order(const void *left, const void *right)
+{
+    const Column *a = left;
+    const Column *b = right;
+    /* Invisible columns have no place of their own, and come last. */
+    if (!a->order != !b->order)
+        return a->order ? -1 : 1;
+    return a->order ? a->order - b->order : a->position - b->position;
+}
+
+static void list_columns(Draft *draft)
+{
+    const ShapeRequest *request = draft->request;
+    const Layout *layout = request->layout;
+    if (!request->view) {
+        for (size_t i = 0; i < layout->column_count; i++)
+            if (is_publishable(&layout->columns[i]))
+                draft->columns[draft->count++] = layout->columns[i];
+        qsort(draft->columns, draft->count, sizeof(Column), by_display_order);
+        for (size_t i = 0; i < draft->count; i++)
+            draft->physical_ids[i] = draft->columns[i].id;
+        return;
+    }
+    for (size_t i = 0; i < request->view_count; i++) {
+        const Column *column = layout_column_by_id(layout, request->view[i].column_id);
+        if (!is_publishable(column))
+            continue;
+        Column *listed = &draft->columns[draft->count];
+        draft->physical_ids[draft->count++] = column->id;
+        *listed = *column;
+        listed->name = request->view[i].logical;
+        listed->id = request->view[i].shape_id;
+    }
+    const Column *seed = layout_column_named(layout, STR(SEED_COLUMN));
+    if (is_publishable(seed) && index_named(draft, STR(SEED_COLUMN)) == draft->count) {
+        draft->physical_ids[draft->count] = seed->id;
+        draft->columns[draft->count++] = *seed;
+    }
+}
+
+static bool can_be_key(const Draft *draft, size_t index)
+{
+    return index < draft->count && !column_is_large(&draft->columns[index]);
+}
+
+static size_t index_of_physical(const Draft *draft, uint32_t column_id)
+{
+    for (size_t i = 0; i < draft->count; i++)
+        if (draft->physical_ids[i] == column_id)
+            return i;
+    /* Around a cutover, the key may sit on another revision (NAME#1) of a logical column. */
+    const Column *column = layout_column_by_id(draft->request->layout, column_id);
+    if (!draft->request->view || !is_publishable(column))
+        return draft->count;
+    return index_named(draft, (Str){column->name, strcspn(column->name, "#")});
+}
+
+static bool try_unique_key(Draft *draft, const UniqueKey *key)
+{
+    draft->key_count = 0;
+    for (size_t i = 0; i < key->column_count; i++) {
+        size_t index = index_of_physical(draft, key->column_ids[i]);
+        if (!can_be_key(draft, index) || i >= draft->count)
+            return false;
+        draft->key[i] = index;
+    }
+    draft->key_count = key->column_count;
+    return true;
+}
+
+static bool is_former_key(const Draft *draft)
+{
+    KeyIds former = draft->request->former_key;
+    for (size_t i = 0; i < draft->key_count && former.count == draft->key_count; i++)
+        if (draft->columns[draft->key[i]].id != former.ids[i])
+            return false;
+    return former.count == draft->key_count;
+}
+
+static bool key_is_nullable(const Draft *draft)
+{
+    for (size_t i = 0; i < draft->key_count; i++)
+        if (draft->columns[draft->key[i]].nullable)
+            return true;
+    return false;
+}
+
+/* The primary key; else the former key, one without NULLs, or the narrowest. */
+static KeySource choose_unique_key(Draft *draft)
+{
+    const Layout *layout = draft->request->layout;
+    const UniqueKey *best = NULL;
+    size_t best_rank = SIZE_MAX;
+    for (size_t i = 0; i < layout->key_count; i++) {
+        const UniqueKey *key = &layout->keys[i];
+        if (!try_unique_key(draft, key))
+            continue;
+        if (key->is_primary)
+            return KEY_PRIMARY;
+        size_t rank =
+            is_former_key(draft) ? 0 : key->column_count + (key_is_nullable(draft) ? 1000 : 0);
+        if (rank < best_rank) {
+            best = key;
+            best_rank = rank;
+        }
+    }
+    draft->key_count = 0;
+    if (!best || !try_unique_key(draft, best))
+        return KEY_MISSING;
+    return key_is_nullable(draft) ? KEY_NULLABLE_UNIQUE : KEY_UNIQUE;
+}
+
+static bool try_former_key(Draft *draft)
+{
+    KeyIds former = draft->request->former_key;
+    for (size_t i = 0; i < former.count; i++) {
+        size_t index = 0;
+        while (index < draft->count && draft->columns[index].id != former.ids[i])
+            index++;
+        if (!can_be_key(draft, index) || i >= draft->count)
+            return false;
+        draft->key[i] = index;
+    }
+    draft->key_count = former.count;
+    return former.count > 0;
+}
+
+static const ConfiguredKey *configured_key(const Shaper *shaper, const ShapeRequest *request)
+{
+    const ConfiguredKey *found = NULL;
+    for (size_t i = 0; i < shaper->keys.count; i++) {
+        const ConfiguredKey *key = &shaper->keys.items[i];
+        const char *const *name = key->table.parts + key->table.count - 2;
+        if (!object_name_equal((ObjectName){name[0], name[1]}, request->name))
+            continue;
+        if (key->table.count == 2)
+            found = key;
+        else if (str_same(key->table.parts[0], request->pdb))
+            return key;
+    }
+    return found;
+}
+
+static KeySource choose_key(const Shaper *shaper, Draft *draft, const char **unknown_column)
+{
+    const ConfiguredKey *configured = configured_key(shaper, draft->request);
+    for (size_t i = 0; configured && i < configured->count; i++) {
+        size_t index = index_named(draft, str_of(configured->columns[i]));
+        if (!can_be_key(draft, index)) {
+            *unknown_column = configured->columns[i];
+            draft->key_count = 0;
+            return KEY_UNKNOWN_COLUMN;
+        }
+        draft->key[draft->key_count++] = index;
+    }
+    if (configured)
+        return KEY_CONFIGURED;
+    KeySource source = choose_unique_key(draft);
+    if (source != KEY_MISSING)
+        return source;
+    if (draft->request->keeps_former_key && try_former_key(draft))
+        return KEY_FORMER;
+    if (config_is(shaper->config, OPT_KEY_MISSING, "rowid"))
+        return KEY_ROW_ID;
+    return config_is(shaper->config, OPT_KEY_MISSING, "none") ? KEY_NONE : KEY_MISSING;
+}
+
+static bool is_in_key(const Draft *draft, size_t index)
+{
+    for (size_t i = 0; i < draft->key_count; i++)
+        if (draft->key[i] == index)
+            return true;
+    return false;
+}
+
+static bool is_left_out(const Shaper *shaper, const ShapeRequest *request, const Column *column)
+{
+    DottedName name = {{request->pdb, request->name.owner, request->name.name, column->name}, 4};
+    return name_set_names(shaper->excluded_columns, name) ||
+           name_set_matches(shaper->excluded_columns, name) ||
+           (column_is_large(column) && config_is(shaper->config, OPT_LOB_MODE, "skip"));
+}
+
+static void publish(const Shaper *shaper, const Draft *draft, Shape *shape)
+{
+    for (size_t i = 0; i < draft->count; i++) {
+        if (!is_in_key(draft, i) && is_left_out(shaper, draft->request, &draft->columns[i]))
+            continue;
+        for (size_t k = 0; k < draft->key_count; k++)
+            if (draft->key[k] == i)
+                shape->key[k] = shape->column_count;
+        shape->columns[shape->column_count++] = column_copy(&draft->columns[i], &shape->arena);
+    }
+    shape->key_count = draft->key_count;
+}
+
+static void key_by_row_id(Shape *shape)
+{
+    shape->key[shape->key_count++] = shape->column_count;
+    shape->columns[shape->column_count++] = (Column){.name = "ROWID",
+                                                     .id = INT32_MAX,
+                                                     .type = TYPE_ROWID,
+                                                     .type_name = "ROWID",
+                                                     .position = SHAPE_ROW_ID,
+                                                     .length = 10,
+                                                     .precision = COLUMN_UNSET,
+                                                     .scale = COLUMN_UNSET,
+                                                     .guard_bit = -1};
+}
+
+Shaped shaper_shape(const Shaper *shaper, const ShapeRequest *request)
+{
+    size_t room = MAX(request->layout->column_count, request->view_count) + 2;
+    Arena scratch = {0};
+    Draft draft = {.request = request,
+                   .columns = arena_alloc(&scratch, room * sizeof(Column)),
+                   .physical_ids = arena_alloc(&scratch, room * sizeof(uint32_t)),
+                   .key = arena_alloc(&scratch, room * sizeof(size_t))};
+    Shaped shaped = {0};
+    list_columns(&draft);
+    shaped.key_source = choose_key(shaper, &draft, &shaped.unknown_column);
+    size_t seed = index_named(&draft, STR(SEED_COLUMN));
+    if (draft.key_count && seed < draft.count && !is_in_key(&draft, seed))
+        draft.key[draft.key_count++] = seed;
+
+    Buf topic = {0};
+    shaped.shape =
+        shape_new(request->pdb, request->name.owner, request->name.name,
+                  topic_of(shaper->config, request->pdb, request->name, &topic), draft.count + 1);
+    publish(shaper, &draft, shaped.shape);
+    if (shaped.key_source == KEY_ROW_ID)
+        key_by_row_id(shaped.shape);
+    buf_free(&topic);
+    arena_free(&scratch);
+    return shaped;
+}
+
+bool shaped_key_fault(const Shaped *shaped, Error *err)
+{
+    const Shape *shape = shaped->shape;
+    if (shaped->key_source == KEY_UNKNOWN_COLUMN) {
+        error_record(err, ERR_TABLE_REFUSED,
+                     "cdc.key.columns names %s, which is not a stored scalar column of %s",
+                     shaped->unknown_column, shape->label);
+        return error_remedy(err, "Correct cdc.key.columns. Under an editioning view it takes the "
+                                 "view's column names.");
+    }
+    error_record(err, ERR_TABLE_REFUSED, "table %s has no primary key, unique key or unique index",
+                 shape->label);
+    return error_remedy(
+        err,
+        "Add one, or name the columns that identify a row: "
+        "cdc.key.columns=%s.%s:COLUMN,COLUMN. Or set cdc.key.missing to rowid or none.",
+        shape->owner, shape->name);
+}
+
+const char *key_source_name(KeySource source)
+{
+    static const char *const names[] = {
+        [KEY_MISSING] = "missing",
+        [KEY_UNKNOWN_COLUMN] = "missing",
+        [KEY_CONFIGURED] = "cdc.key.columns",
+        [KEY_PRIMARY] = "primary key",
+        [KEY_UNIQUE] = "unique key",
+        [KEY_NULLABLE_UNIQUE] = "nullable unique key",
+        [KEY_FORMER] = "former key",
+        [KEY_ROW_ID] = "ROWID",
+        [KEY_NONE] = "none",
+    };
+    return names[source];
+}
+
+static bool is_published(const Shape *shape, const Column *column)
+{
+    for (size_t i = 0; i < shape->column_count; i++)
+        if (shape->columns[i].position == column->position)
+            return true;
+    return false;
+}
+
+static bool check_column(const Column *column, const Shape *shape, bool *is_silent, Error *err)
+{
+    const char *type = column->type_name;
+    *is_silent = str_same(type, "BFILE") || strlen(column->name) > LOGMINER_NAME_MAX;
+    if (strlen(column->name) > LOGMINER_NAME_MAX) {
+        error_record(err, ERR_TABLE_REFUSED,
+                     "LogMiner cannot mine table %s: the name of column %s is over 30 characters",
+                     shape->label, column->name);
+        return error_remedy(err,
+                            "Rename the column, or leave the table out with cdc.tables.exclude.");
+    }
+    if (*is_silent || str_same(type, "BOOLEAN") || str_same(type, "JSON") ||
+        str_starts_with(str_of(type), STR("VECTOR"))) {
+        error_record(err, ERR_TABLE_REFUSED,
+                     "LogMiner cannot mine table %s: column %s has the unsupported type %s",
+                     shape->label, column->name, type);
+        return error_remedy(err, "Change the column's type or move it to another table, or leave "
+                                 "the table out with cdc.tables.exclude.");
+    }
+    if (column->type == TYPE_OTHER && is_published(shape, column)) {
+        error_record(err, ERR_TABLE_REFUSED,
+                     "LogMiner does not show the values of column %s of table %s: its type is %s",
+                     column->name, shape->label, type);
+        return error_remedy(err, "Leave the column out with cdc.columns.exclude.");
+    }
+    return true;
+}
+
+bool shaper_check_minable(const Layout *layout, const Shape *shape, bool *is_silent, Error *err)
+{
+    *is_silent = true;
+    if (strlen(layout->name) > LOGMINER_NAME_MAX) {
+        error_record(err, ERR_TABLE_REFUSED,
+                     "LogMiner cannot mine table %s: the name %s is over 30 characters",
+                     shape->label, layout->name);
+        return error_remedy(err, "Rename the table, or leave it out with cdc.tables.exclude.");
+    }
+    for (size_t i = 0; i < layout->column_count; i++)
+        if (layout->columns[i].role == ROLE_USER &&
+            !check_column(&layout->columns[i], shape, is_silent, err))
+            return false;
+    return true;
+}

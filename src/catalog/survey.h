@@ -1,0 +1,52 @@
+/* survey.h: reads, in bulk, the tables that some names lead to in one container. It changes nothing
+ * in the catalog. */
+#pragma once
+#include "catalog/finding.h"
+
+typedef struct Candidate {
+    ObjectName name;
+    bool is_exact;
+    Chain chain; /* of an exact name or a synonym; as far as it went */
+    ObjectName physical;
+    const Error *fault; /* why it leads to no table of its own */
+    Finding finding;
+} Candidate;
+
+/* Whether the caller wants a name that the selection chooses. */
+typedef bool SurveyFilter(const Catalog *catalog, const Scope *scope, ObjectName name,
+                          bool is_synonym);
+
+typedef struct Survey {
+    Catalog *catalog;
+    Scope *scope;
+    const Selection *selection;
+    SurveyFilter *wants; /* NULL for all */
+    bool lists_all;      /* tables that the selection does not choose are candidates too */
+
+    Arena arena;
+    VEC(Candidate *) candidates;
+    StrMap by_physical;
+    ObjectNames names; /* to resolve in place of the selection's */
+    char edition[NAME_SIZE];
+    uint32_t highest_id;
+    int64_t began_time;
+} Survey;
+
+/* Reads today's dictionary, or that of an SCN; *path is then PATH_NONE when it cannot be read. */
+bool survey_today(Survey *survey, Error *err);
+bool survey_past(Survey *survey, Scn scn, DefinitionPath *path, Error *err);
+/* Reads again what changed meanwhile, until an SCN is found at which all of the surveys held. */
+bool survey_settle(Survey *surveys, size_t count, Scn *scn, Error *err);
+void survey_free(Survey *survey);
+
+/* Whether the candidate is a table to capture or to complain of, rather than one to pass over. */
+bool candidate_counts(const Candidate *candidate);
+/* The candidate's shape, which the caller frees. */
+Shaped candidate_shape(const Survey *survey, const Candidate *candidate);
+/* Fails with ERR_TABLE_REFUSED when a candidate with a definition cannot be captured. */
+bool candidate_check(const Survey *survey, const Candidate *candidate, const Shaped *shaped,
+                     Error *err);
+
+/* Adds a problem for each exact entry that names a container which is not captured. */
+void survey_check_containers(const Catalog *catalog, const Selection *selection,
+                             ErrorList *problems);

@@ -1,0 +1,346 @@
+/* The dictionary session: its container, edition and SCN, and what it knows of its grants. */
+#include <stdio.h>
+
+#include "oracle/dictionary_query.h"
+
+enum {
+    ORA_NO_SUCH_VIEW = 942,
+    ORA_DATABASE_NOT_OPEN = 1109,
+    ORA_ONLY_FIXED_VIEWS = 1219,
+    ORA_NO_SUCH_EDITION = 38802,
+    ORA_EDITION_UNUSABLE = 38803,
+    ORA_PDB_NOT_OPEN = 65024,
+};
+
+struct Dictionary {
+    Oracle *oracle;
+    const Database *database;
+    const Container *container;
+    char edition[NAME_SIZE]; /* the session's; empty when it is not known */
+    bool in_flashback;
+    Scn as_of_scn;
+    StrMap denied; /* "CON_UID view" for each DBA_ view that is not readable */
+};
+
+Str object_name_key(ObjectName name, char storage[OBJECT_KEY_SIZE])
+{
+    /* No identifier holds a double quote. */
+    snprintf(storage, OBJECT_KEY_SIZE, "%s\"%s", name.owner ? name.owner : "", name.name);
+    return str_of(storage);
+}
+
+bool object_name_equal(ObjectName a, ObjectName b)
+{
+    return str_same(a.name, b.name) && str_same(a.owner, b.owner);
+}
+
+ObjectName object_name_copy(ObjectName name, Arena *arena)
+{
+    return (ObjectName){arena_strdup(arena, name.owner), arena_strdup(arena, name.name)};
+}
+
+Dictionary *dictionary_open(OracleClient *client, const Database *database, Error *err)
+{
+    Oracle *oracle = oracle_connect(client, "dictionary", err);
+    if (!oracle)
+        return NULL;
+    Dictionary *dictionary = mem_new(sizeof *dictionary);
+    dictionary->oracle = oracle;
+    dictionary->database = database;
+    return dictionary;
+}
+
+void dictionary_close(Dictionary *dictionary)
+{
+    if (!dictionary)
+        return;
+    oracle_close(dictionary->oracle);
+    strmap_free(&dictionary->denied);
+    free(dictionary);
+}
+
+Oracle *dictionary_connection(Dictionary *dictionary)
+{
+    return dictionary->oracle;
+}
+
+/* Names the PDB when a failure means that it is closed. Returns false. */
+static bool explain_closed(const Container *container, Error *err)
+{
+    bool is_closed = err->ora == ORA_DATABASE_NOT_OPEN || err->ora == ORA_ONLY_FIXED_VIEWS ||
+                     err->ora == ORA_PDB_NOT_OPEN;
+    if (!is_closed || !container || !container->name[0])
+        return false;
+    error_recode(err, ERR_CONTAINER_CLOSED);
+    error_record_context(err, "pluggable database %s is closed", container->name);
+    return error_remedy(err, "Open it with ALTER PLUGGABLE DATABASE %s OPEN.", container->name);
+}
+
+static bool query(Dictionary *dictionary, const char *sql, Arena *arena, OracleRows *out,
+                  Error *err)
+{
+    return oracle_query(dictionary->oracle, sql, NULL, arena, out, err) ||
+           explain_closed(dictionary->container, err);
+}
+
+bool dictionary_enter(Dictionary *dictionary, const Container *container, Error *err)
+{
+    if (dictionary->container && container && dictionary->container->uid == container->uid)
+        return true;
+    dictionary->container = NULL;
+    if (!oracle_enter(dictionary->oracle, dictionary->database, container, err))
+        return explain_closed(container, err);
+    dictionary->container = container;
+    /* SET CONTAINER moves the session to that container's default edition. */
+    if (dictionary->database->is_root)
+        dictionary->edition[0] = '\0';
+    return true;
+}
+
+bool dictionary_use_edition(Dictionary *dictionary, const char *edition, bool *entered, Error *err)
+{
+    *entered = true;
+    if (str_same(dictionary->edition, edition))
+        return true;
+    Buf sql = {0};
+    buf_add(&sql, STR("ALTER SESSION SET EDITION = "));
+    oracle_add_name(&sql, edition);
+    *entered = oracle_execute(dictionary->oracle, buf_cstr(&sql), NULL, err);
+    buf_free(&sql);
+    if (*entered)
+        snprintf(dictionary->edition, NAME_SIZE, "%s", edition);
+    return *entered || err->ora == ORA_NO_SUCH_EDITION || err->ora == ORA_EDITION_UNUSABLE ||
+           err->code == ERR_PRIVILEGE;
+}
+
+bool dictionary_follow_edition(Dictionary *dictionary, const char *default_edition, Error *err)
+{
+    bool entered = false;
+    return (dictionary->database->is_root && !dictionary->edition[0]) ||
+           dictionary_use_edition(dictionary, default_edition, &entered, err);
+}
+
+bool dictionary_begin_flashback(Dictionary *dictionary, Scn scn, Error *err)
+{
+    dictionary->in_flashback = oracle_execute(
+        dictionary->oracle, "BEGIN SYS.DBMS_FLASHBACK.ENABLE_AT_SYSTEM_CHANGE_NUMBER(:scn); END;",
+        BINDS(BIND_NUMBER("scn", scn)), err);
+    return dictionary->in_flashback;
+}
+
+void dictionary_begin_as_of(Dictionary *dictionary, Scn scn)
+{
+    dictionary->as_of_scn = scn;
+}
+
+bool dictionary_end_past(Dictionary *dictionary, Error *err)
+{
+    dictionary->as_of_scn = 0;
+    if (dictionary->in_flashback &&
+        !oracle_execute(dictionary->oracle, "BEGIN SYS.DBMS_FLASHBACK.DISABLE; END;", NULL, err))
+        /* The session would go on showing the past, so it must be replaced. */
+        return err->code == ERR_INTERRUPTED ? false : error_recode(err, ERR_TRANSIENT_DATABASE);
+    dictionary->in_flashback = false;
+    return true;
+}
+
+static bool select_from(Dictionary *dictionary, const char *prefix, const ViewQuery *view,
+                        Arena *arena, OracleRows *out, Error *err)
+{
+    Buf sql = {0};
+    buf_printf(&sql, "SELECT %s FROM %s%s", view->columns, prefix, view->view);
+    if (dictionary->as_of_scn && !view->is_optional)
+        buf_printf(&sql, " AS OF SCN %" PRIu64, dictionary->as_of_scn);
+    if (view->where)
+        buf_printf(&sql, " WHERE %s", view->where);
+    if (view->order)
+        buf_printf(&sql, " ORDER BY %s", view->order);
+    bool ok = query(dictionary, buf_cstr(&sql), arena, out, err);
+    buf_free(&sql);
+    if (!ok && (err->code == ERR_PRIVILEGE || err->ora == ORA_NO_SUCH_VIEW))
+        error_record_context(err, "cannot read %s%s", prefix, view->view);
+    return ok;
+}
+
+static bool is_denial(const Error *err)
+{
+    return err->code == ERR_PRIVILEGE || err->ora == ORA_NO_SUCH_VIEW;
+}
+
+bool dictionary_select(Dictionary *dictionary, const ViewQuery *view, Arena *arena, OracleRows *out,
+                       Error *err)
+{
+    static const char *const prefixes[] = {"DBA_", "ALL_"};
+    *out = (OracleRows){0};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        bool is_last_resort = i + 1 == COUNT_OF(prefixes) && !view->is_optional;
+        char key[NAME_SIZE];
+        snprintf(key, sizeof key, "%u %s%s", dictionary->container ? dictionary->container->uid : 0,
+                 prefixes[i], view->view);
+        if (!is_last_resort && strmap_get(&dictionary->denied, str_of(key)))
+            continue;
+        if (select_from(dictionary, prefixes[i], view, arena, out, err))
+            return true;
+        if (is_last_resort || !is_denial(err))
+            return false;
+        /* A view that refuses AS OF may still show the present. */
+        if (!dictionary->as_of_scn || view->is_optional)
+            strmap_put(&dictionary->denied, str_of(key), dictionary);
+    }
+    return true;
+}
+
+bool dictionary_time(Dictionary *dictionary, int64_t *time, Error *err)
+{
+    uint64_t seconds = 0;
+    if (!oracle_query_number(dictionary->oracle, "SELECT SYSDATE FROM DUAL", NULL, &seconds, err))
+        return explain_closed(dictionary->container, err);
+    *time = (int64_t)seconds;
+    return true;
+}
+
+static bool read_pdb_facts(Dictionary *dictionary, Arena *arena, ContainerFacts *out, Error *err)
+{
+    OracleRows rows;
+    if (!query(dictionary,
+               "SELECT PARAMETER, VALUE FROM NLS_DATABASE_PARAMETERS"
+               " WHERE PARAMETER IN ('NLS_CHARACTERSET', 'NLS_NCHAR_CHARACTERSET')",
+               arena, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        bool is_main = str_same(rows.rows[i][0], "NLS_CHARACTERSET");
+        *(is_main ? &out->charset : &out->nchar_charset) = rows.rows[i][1];
+    }
+    if (!query(dictionary, "SELECT DBTIMEZONE FROM DUAL", arena, &rows, err))
+        return false;
+    if (rows.count)
+        out->time_zone = rows.rows[0][0];
+    const ViewQuery logging = {"SUPPLEMENTAL_LOGGING", "ALL_COLUMN", .is_optional = true};
+    if (!dictionary_select(dictionary, &logging, arena, &rows, err))
+        return false;
+    out->logs_all_columns |= rows.count && str_same(rows.rows[0][0], "YES");
+    return true;
+}
+
+bool dictionary_facts(Dictionary *dictionary, Arena *arena, ContainerFacts *out, Error *err)
+{
+    const Database *database = dictionary->database;
+    *out = (ContainerFacts){.charset = database->charset,
+                            .nchar_charset = database->nchar_charset,
+                            .time_zone = database->time_zone,
+                            .logs_all_columns = database->logs_all_columns};
+    /* A PDB has a character set, a time zone and supplemental logging of its own. */
+    if (database->is_cdb && !read_pdb_facts(dictionary, arena, out, err))
+        return false;
+    return query(dictionary, "SELECT USERNAME FROM ALL_USERS WHERE ORACLE_MAINTAINED = 'Y'", arena,
+                 &out->maintained, err);
+}
+
+bool dictionary_default_edition(Dictionary *dictionary, char edition[NAME_SIZE], Error *err)
+{
+    const ViewQuery view = {"DATABASE_PROPERTIES", "PROPERTY_VALUE",
+                            .where = "PROPERTY_NAME = 'DEFAULT_EDITION'"};
+    Arena arena = {0};
+    OracleRows rows;
+    bool ok = select_from(dictionary, "", &view, &arena, &rows, err);
+    if (ok)
+        snprintf(edition, NAME_SIZE, "%s",
+                 rows.count && rows.rows[0][0] ? rows.rows[0][0] : "ORA$BASE");
+    arena_free(&arena);
+    return ok;
+}
+
+bool dictionary_lineage(Dictionary *dictionary, const char *edition, Arena *arena, Lineage *out,
+                        Error *err)
+{
+    const ViewQuery view = {.view = "EDITIONS", .columns = "EDITION_NAME, PARENT_EDITION_NAME"};
+    OracleRows rows;
+    if (!dictionary_select(dictionary, &view, arena, &rows, err))
+        return false;
+    *out = (Lineage){.editions = arena_new(arena, (rows.count + 1) * sizeof(char *))};
+    while (edition && out->count <= rows.count) {
+        const char *parent = NULL;
+        out->editions[out->count++] = arena_strdup(arena, edition);
+        for (size_t i = 0; i < rows.count; i++)
+            if (str_same(rows.rows[i][0], edition))
+                parent = rows.rows[i][1];
+        edition = parent;
+    }
+    out->has_others = rows.count > 1;
+    return true;
+}
+
+NameBatch name_batch_open(Dictionary *dictionary, const ObjectName *names, size_t count)
+{
+    NameBatch batch = {
+        .dictionary = dictionary, .names = names, .count = MIN(count, DICTIONARY_LIST_MAX)};
+    char key[OBJECT_KEY_SIZE];
+    for (size_t i = 0; i < batch.count; i++)
+        strmap_put(&batch.by_name, object_name_key(names[i], key), (void *)&names[i]);
+    return batch;
+}
+
+void name_batch_close(NameBatch *batch)
+{
+    strmap_free(&batch->by_name);
+    arena_free(&batch->arena);
+}
+
+static void add_list(Buf *sql, const char *column, const NameBatch *batch, bool of_owners)
+{
+    StrMap seen = {0};
+    buf_printf(sql, "%s IN (", column);
+    for (size_t i = 0; i < batch->count; i++) {
+        Str text = str_of(of_owners ? batch->names[i].owner : batch->names[i].name);
+        if (strmap_put(&seen, text, sql))
+            continue;
+        buf_add(sql, str_of(i ? ",'" : "'"));
+        for (size_t at = 0; at < text.len; at++) {
+            if (text.ptr[at] == '\'')
+                buf_add_char(sql, '\'');
+            buf_add_char(sql, text.ptr[at]);
+        }
+        buf_add_char(sql, '\'');
+    }
+    buf_add_char(sql, ')');
+    strmap_free(&seen);
+}
+
+static const ObjectName *name_of_row(const NameBatch *batch, const char *const *row)
+{
+    char key[OBJECT_KEY_SIZE];
+    return strmap_get(&batch->by_name, object_name_key((ObjectName){row[0], row[1]}, key));
+}
+
+bool name_batch_select(NameBatch *batch, const char *owner_column, const char *name_column,
+                       ViewQuery view, OracleRows *out, Error *err)
+{
+    *out = (OracleRows){0};
+    if (batch->count == 0)
+        return true;
+    Buf where = {0};
+    add_list(&where, owner_column, batch, true);
+    buf_add(&where, STR(" AND "));
+    add_list(&where, name_column, batch, false);
+    if (view.where)
+        buf_printf(&where, " AND %s", view.where);
+    view.where = buf_cstr(&where);
+    view.columns = arena_printf(&batch->arena, "%s, %s%s%s", owner_column, name_column,
+                                view.columns ? ", " : "", view.columns ? view.columns : "");
+    bool ok = dictionary_select(batch->dictionary, &view, &batch->arena, out, err);
+    buf_free(&where);
+    if (!ok)
+        return false;
+    /* The two lists also admit one name's owner with another's name. */
+    size_t kept = 0;
+    for (size_t i = 0; i < out->count; i++)
+        if (name_of_row(batch, out->rows[i]))
+            out->rows[kept++] = out->rows[i];
+    out->count = kept;
+    return true;
+}
+
+size_t name_batch_index(const NameBatch *batch, const char *const *row)
+{
+    return (size_t)(name_of_row(batch, row) - batch->names);
+}

@@ -1,0 +1,163 @@
+/* dictionary.h: reads Oracle's data dictionary, today's or that of a past SCN, on a connection of
+ * its own. Reads are made in bulk, one view at a time, through the DBA_ view when it is readable
+ * and the ALL_ view otherwise. Times are on the server's clock, in seconds. One thread. */
+#pragma once
+#include "model/layout.h"
+#include "oracle/oracle.h"
+
+typedef struct Dictionary Dictionary;
+
+typedef struct ObjectName {
+    const char *owner;
+    const char *name;
+} ObjectName;
+
+typedef VEC(ObjectName) ObjectNames;
+
+enum { OBJECT_KEY_SIZE = 2 * NAME_SIZE };
+
+/* A name as a map key, written to storage. */
+Str object_name_key(ObjectName name, char storage[OBJECT_KEY_SIZE]);
+bool object_name_equal(ObjectName a, ObjectName b);
+ObjectName object_name_copy(ObjectName name, Arena *arena);
+
+/* ---- The session ---- */
+
+/* Borrows both. */
+Dictionary *dictionary_open(OracleClient *client, const Database *database, Error *err);
+void dictionary_close(Dictionary *dictionary);
+Oracle *dictionary_connection(Dictionary *dictionary);
+
+/* Later reads describe this container, which is borrowed. */
+bool dictionary_enter(Dictionary *dictionary, const Container *container, Error *err);
+/* Later reads of synonyms see this edition. *entered is false when it is gone or not granted. */
+bool dictionary_use_edition(Dictionary *dictionary, const char *edition, bool *entered, Error *err);
+/* Leaves an edition that is no longer the default, since a session in it obstructs its cleanup. */
+bool dictionary_follow_edition(Dictionary *dictionary, const char *default_edition, Error *err);
+
+/* Later reads see the dictionary at an SCN, through DBMS_FLASHBACK or the AS OF clause, until
+ * dictionary_end_past, which must follow whatever happens in between. */
+bool dictionary_begin_flashback(Dictionary *dictionary, Scn scn, Error *err);
+void dictionary_begin_as_of(Dictionary *dictionary, Scn scn);
+bool dictionary_end_past(Dictionary *dictionary, Error *err);
+
+/* SYSDATE. */
+bool dictionary_time(Dictionary *dictionary, int64_t *time, Error *err);
+
+/* ---- The container ---- */
+
+typedef struct ContainerFacts {
+    const char *charset;
+    const char *nchar_charset;
+    const char *time_zone;
+    bool logs_all_columns; /* for every table */
+    OracleRows maintained; /* the names of Oracle's own users */
+} ContainerFacts;
+
+bool dictionary_facts(Dictionary *dictionary, Arena *arena, ContainerFacts *out, Error *err);
+bool dictionary_default_edition(Dictionary *dictionary, char edition[NAME_SIZE], Error *err);
+
+/* Editions form one line. */
+typedef struct Lineage {
+    const char **editions; /* an edition, then its parent, and so on */
+    size_t count;
+    bool has_others;
+} Lineage;
+
+bool dictionary_lineage(Dictionary *dictionary, const char *edition, Arena *arena, Lineage *out,
+                        Error *err);
+
+/* ---- Objects ---- */
+
+typedef enum ObjectKind {
+    OBJECT_TABLE,
+    OBJECT_TABLE_PARTITION, /* or subpartition */
+    OBJECT_INDEX,           /* or a partition of one */
+    OBJECT_SYNONYM,
+    OBJECT_OTHER,
+} ObjectKind;
+
+typedef struct DictionaryObject {
+    ObjectName name;
+    uint32_t id;
+    ObjectKind kind;
+    int64_t last_ddl_time;
+} DictionaryObject;
+
+typedef struct DictionaryObjects {
+    DictionaryObject *items;
+    size_t count;
+} DictionaryObjects;
+
+bool dictionary_highest_id(Dictionary *dictionary, uint32_t *id, Error *err);
+/* Every user's table and partition, and if asked their private synonyms. */
+bool dictionary_list(Dictionary *dictionary, bool with_synonyms, Arena *arena,
+                     DictionaryObjects *out, Error *err);
+/* The tables and partitions with DDL at or after a time, and the objects with these ids. */
+bool dictionary_changed(Dictionary *dictionary, int64_t since, const uint32_t *ids, size_t count,
+                        Arena *arena, DictionaryObjects *out, Error *err);
+/* tables[i] becomes the table with that name; its id is 0 when there is none. */
+bool dictionary_find_tables(Dictionary *dictionary, const ObjectName *names, size_t count,
+                            Arena *arena, DictionaryObject *tables, Error *err);
+/* tables[i] becomes the table whose rows redo shows under ids[i]. Its id is 0 when the object does
+ * not exist, and it is the object itself when that holds no table's rows. */
+bool dictionary_owning_tables(Dictionary *dictionary, const uint32_t *ids, size_t count,
+                              Arena *arena, DictionaryObject *tables, Error *err);
+
+/* ---- Definitions ---- */
+
+typedef struct Definition {
+    Layout *layout; /* NULL when there is no such table; column ids follow the stored order */
+    uint32_t object_id;
+    int64_t last_ddl_time;
+    VEC(uint32_t) segments; /* the other ids that redo shows its rows under */
+    const char *refusal;    /* static: why redo cannot give its rows, or NULL */
+    bool is_auxiliary;      /* temporary, or part of another object: patterns pass it over */
+    bool is_nologging;
+} Definition;
+
+/* Fills out[i] for names[i], which must all differ. On failure they are all empty. */
+bool dictionary_definitions(Dictionary *dictionary, const ObjectName *names, size_t count,
+                            Definition *out, Error *err);
+/* The same, with only the ids and the columns. */
+bool dictionary_columns(Dictionary *dictionary, const ObjectName *names, size_t count,
+                        Definition *out, Error *err);
+/* Leaves it empty. */
+void definition_free(Definition *definition);
+
+/* ---- Links of a chain ---- */
+
+typedef enum LinkKind {
+    LINK_ABSENT,
+    LINK_TABLE,
+    LINK_SYNONYM,
+    LINK_EDITIONING_VIEW,
+    LINK_VIEW,
+    LINK_OTHER,
+} LinkKind;
+
+typedef struct LinkColumn {
+    const char *logical;
+    const char *physical;
+} LinkColumn;
+
+/* What one name stands for in one edition. */
+typedef struct Link {
+    ObjectName name;
+    LinkKind kind;
+    const char *type;    /* OBJECT_TYPE */
+    const char *edition; /* where it is actual; NULL when it is not editioned */
+    ObjectName target;   /* of a synonym or an editioning view; a remote one may have no owner */
+    const char *database_link;
+    const char *rival_table; /* another table that an edition of this view names */
+    LinkColumn *columns;     /* of an editioning view; none means all of the table's */
+    size_t column_count;
+    uint32_t object_id;
+    uint32_t origin_con_id;
+    int64_t last_ddl_time;
+} Link;
+
+/* Fills out[i] for names[i], which must all differ, as the lineage's first edition sees them. The
+ * targets of synonyms are those of the session's edition. */
+bool dictionary_links(Dictionary *dictionary, const Lineage *lineage, const ObjectName *names,
+                      size_t count, Arena *arena, Link *out, Error *err);

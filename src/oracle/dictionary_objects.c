@@ -1,0 +1,195 @@
+/* Object ids, and the tables behind them. */
+#include "base/clock.h"
+#include "oracle/dictionary_query.h"
+
+#define OBJECT_COLUMNS "OWNER, OBJECT_NAME, OBJECT_ID, OBJECT_TYPE, LAST_DDL_TIME"
+#define TABLE_TYPES "'TABLE', 'TABLE PARTITION', 'TABLE SUBPARTITION'"
+
+static ObjectKind kind_of(const char *type)
+{
+    if (str_same(type, "TABLE"))
+        return OBJECT_TABLE;
+    if (str_same(type, "TABLE PARTITION") || str_same(type, "TABLE SUBPARTITION"))
+        return OBJECT_TABLE_PARTITION;
+    if (str_same(type, "INDEX") || str_same(type, "INDEX PARTITION"))
+        return OBJECT_INDEX;
+    return str_same(type, "SYNONYM") ? OBJECT_SYNONYM : OBJECT_OTHER;
+}
+
+static DictionaryObject object_of(const char *const *row)
+{
+    return (DictionaryObject){
+        {row[0], row[1]}, (uint32_t)oracle_u64(row[2]), kind_of(row[3]), oracle_int(row[4])};
+}
+
+/* Appends to out. */
+static bool select_objects(Dictionary *dictionary, const char *where, Arena *arena,
+                           DictionaryObjects *out, Error *err)
+{
+    const ViewQuery view = {"OBJECTS", OBJECT_COLUMNS, .where = where};
+    OracleRows rows;
+    if (!dictionary_select(dictionary, &view, arena, &rows, err))
+        return false;
+    DictionaryObject *items = arena_alloc(arena, (out->count + rows.count) * sizeof *items);
+    for (size_t i = 0; i < out->count; i++)
+        items[i] = out->items[i];
+    for (size_t i = 0; i < rows.count; i++)
+        items[out->count++] = object_of(rows.rows[i]);
+    out->items = items;
+    return true;
+}
+
+static void add_ids(Buf *sql, const uint32_t *ids, size_t count)
+{
+    buf_add(sql, STR("OBJECT_ID IN ("));
+    for (size_t i = 0; i < count; i++)
+        buf_printf(sql, i ? ",%u" : "%u", ids[i]);
+    buf_add_char(sql, ')');
+}
+
+static bool select_by_id(Dictionary *dictionary, const uint32_t *ids, size_t count, Arena *arena,
+                         DictionaryObjects *out, Error *err)
+{
+    Buf where = {0};
+    bool ok = true;
+    for (size_t at = 0; ok && at < count; at += DICTIONARY_LIST_MAX) {
+        where.len = 0;
+        add_ids(&where, ids + at, MIN(count - at, DICTIONARY_LIST_MAX));
+        ok = select_objects(dictionary, buf_cstr(&where), arena, out, err);
+    }
+    buf_free(&where);
+    return ok;
+}
+
+bool dictionary_highest_id(Dictionary *dictionary, uint32_t *id, Error *err)
+{
+    /* Oracle keeps a few objects of its own at ids near 2^32, far above those that it hands out. */
+    const ViewQuery view = {"OBJECTS", "MAX(OBJECT_ID)", .where = "OBJECT_ID < 4254950911"};
+    Arena arena = {0};
+    OracleRows rows;
+    bool ok = dictionary_select(dictionary, &view, &arena, &rows, err);
+    *id = ok && rows.count ? (uint32_t)oracle_u64(rows.rows[0][0]) : 0;
+    arena_free(&arena);
+    return ok;
+}
+
+bool dictionary_list(Dictionary *dictionary, bool with_synonyms, Arena *arena,
+                     DictionaryObjects *out, Error *err)
+{
+    *out = (DictionaryObjects){0};
+    const char *where = arena_printf(arena,
+                                     "OBJECT_TYPE IN (" TABLE_TYPES
+                                     "%s) AND ORACLE_MAINTAINED = 'N' AND OWNER <> 'PUBLIC'",
+                                     with_synonyms ? ", 'SYNONYM'" : "");
+    return select_objects(dictionary, where, arena, out, err);
+}
+
+bool dictionary_changed(Dictionary *dictionary, int64_t since, const uint32_t *ids, size_t count,
+                        Arena *arena, DictionaryObjects *out, Error *err)
+{
+    *out = (DictionaryObjects){0};
+    char time[CLOCK_TEXT_SIZE];
+    clock_format(since, time);
+    size_t first = MIN(count, DICTIONARY_LIST_MAX);
+    Buf where = {0};
+    buf_printf(&where,
+               "(OBJECT_TYPE IN (" TABLE_TYPES ") AND LAST_DDL_TIME >= "
+               "TO_DATE('%.10s %.8s', 'YYYY-MM-DD HH24:MI:SS'))",
+               time, time + 11);
+    if (first) {
+        buf_add(&where, STR(" OR "));
+        add_ids(&where, ids, first);
+    }
+    bool ok =
+        select_objects(dictionary, buf_cstr(&where), arena, out, err) &&
+        (first == count || select_by_id(dictionary, ids + first, count - first, arena, out, err));
+    buf_free(&where);
+    return ok;
+}
+
+static bool find_batch(NameBatch *batch, Arena *arena, DictionaryObject *tables, Error *err)
+{
+    const ViewQuery view = {"OBJECTS", "OBJECT_ID, OBJECT_TYPE, LAST_DDL_TIME",
+                            .where = "OBJECT_TYPE = 'TABLE'"};
+    OracleRows rows;
+    if (!name_batch_select(batch, "OWNER", "OBJECT_NAME", view, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        DictionaryObject *table = &tables[name_batch_index(batch, rows.rows[i])];
+        *table = object_of(rows.rows[i]);
+        table->name = object_name_copy(table->name, arena);
+    }
+    /* A batch knows a repeated name by its last place. */
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *row[] = {batch->names[i].owner, batch->names[i].name};
+        tables[i] = tables[name_batch_index(batch, row)];
+    }
+    return true;
+}
+
+bool dictionary_find_tables(Dictionary *dictionary, const ObjectName *names, size_t count,
+                            Arena *arena, DictionaryObject *tables, Error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        tables[i] = (DictionaryObject){.name = names[i]};
+    bool ok = true;
+    for (size_t at = 0; ok && at < count; at += DICTIONARY_LIST_MAX) {
+        NameBatch batch = name_batch_open(dictionary, names + at, count - at);
+        ok = find_batch(&batch, arena, tables + at, err);
+        name_batch_close(&batch);
+    }
+    return ok;
+}
+
+/* Replaces the top index of an index-organised table by a partition of that table. */
+static bool trace_index(Dictionary *dictionary, DictionaryObject *object, Arena *arena, Error *err)
+{
+    const ViewQuery view = {"INDEXES", "TABLE_OWNER, TABLE_NAME",
+                            .where = "INDEX_TYPE = 'IOT - TOP'"};
+    NameBatch batch = name_batch_open(dictionary, &object->name, 1);
+    OracleRows rows;
+    bool ok = name_batch_select(&batch, "OWNER", "INDEX_NAME", view, &rows, err);
+    if (ok && rows.count) {
+        object->name = object_name_copy((ObjectName){rows.rows[0][2], rows.rows[0][3]}, arena);
+        object->kind = OBJECT_TABLE_PARTITION;
+    }
+    name_batch_close(&batch);
+    return ok;
+}
+
+static bool trace_partitions(Dictionary *dictionary, DictionaryObject *tables, size_t count,
+                             Arena *arena, Error *err)
+{
+    ObjectName *names = arena_alloc(arena, count * sizeof *names);
+    DictionaryObject *found = arena_alloc(arena, count * sizeof *found);
+    size_t wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (tables[i].kind == OBJECT_INDEX && !trace_index(dictionary, &tables[i], arena, err))
+            return false;
+        if (tables[i].kind == OBJECT_TABLE_PARTITION)
+            names[wanted++] = tables[i].name;
+    }
+    if (!dictionary_find_tables(dictionary, names, wanted, arena, found, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (tables[i].kind == OBJECT_TABLE_PARTITION)
+            tables[i] = *found++;
+    return true;
+}
+
+bool dictionary_owning_tables(Dictionary *dictionary, const uint32_t *ids, size_t count,
+                              Arena *arena, DictionaryObject *tables, Error *err)
+{
+    DictionaryObjects objects = {0};
+    if (!select_by_id(dictionary, ids, count, arena, &objects, err))
+        return false;
+    IntMap by_id = {0};
+    for (size_t i = 0; i < objects.count; i++)
+        intmap_put(&by_id, objects.items[i].id, &objects.items[i]);
+    for (size_t i = 0; i < count; i++) {
+        const DictionaryObject *object = intmap_get(&by_id, ids[i]);
+        tables[i] = object ? *object : (DictionaryObject){.kind = OBJECT_OTHER};
+    }
+    intmap_free(&by_id);
+    return trace_partitions(dictionary, tables, count, arena, err);
+}

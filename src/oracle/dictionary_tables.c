@@ -1,0 +1,368 @@
+/* Table definitions: one query per view for each thousand tables, joined here. */
+#include <ctype.h>
+
+#include "oracle/dictionary_query.h"
+
+/* The tables of one batch, as they are filled in. */
+typedef struct Reading {
+    NameBatch batch;
+    Definition *definitions;
+    StrMap constraint_indexes; /* the indexes that constraints own, by name */
+} Reading;
+
+void definition_free(Definition *definition)
+{
+    layout_free(definition->layout);
+    VEC_FREE(definition->segments);
+    *definition = (Definition){0};
+}
+
+/* NULL for a row about a table that the first query did not see. */
+static Definition *definition_of(const Reading *reading, const char *const *row)
+{
+    Definition *definition = &reading->definitions[name_batch_index(&reading->batch, row)];
+    return definition->layout ? definition : NULL;
+}
+
+static bool read_objects(Reading *reading, Error *err)
+{
+    const ViewQuery view = {
+        "OBJECTS", "OBJECT_ID, OBJECT_TYPE, LAST_DDL_TIME",
+        .where = "OBJECT_TYPE IN ('TABLE', 'TABLE PARTITION', 'TABLE SUBPARTITION')"};
+    OracleRows rows;
+    if (!name_batch_select(&reading->batch, "OWNER", "OBJECT_NAME", view, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *const *row = rows.rows[i];
+        Definition *definition = &reading->definitions[name_batch_index(&reading->batch, row)];
+        uint32_t id = (uint32_t)oracle_u64(row[2]);
+        if (!str_same(row[3], "TABLE")) {
+            VEC_PUSH(definition->segments, id);
+        } else if (!definition->layout) {
+            definition->layout = layout_new(row[0], row[1]);
+            definition->object_id = id;
+            definition->last_ddl_time = oracle_int(row[4]);
+        }
+    }
+    return true;
+}
+
+static void set_aside(Definition *definition, const char *refusal)
+{
+    definition->refusal = refusal;
+    definition->is_auxiliary = true;
+}
+
+static bool read_tables(Reading *reading, Error *err)
+{
+    const ViewQuery view = {.view = "TABLES",
+                            .columns = "PARTITIONED, IOT_TYPE, COMPRESSION, LOGGING, TEMPORARY, "
+                                       "EXTERNAL, SECONDARY, NESTED"};
+    OracleRows rows;
+    if (!name_batch_select(&reading->batch, "OWNER", "TABLE_NAME", view, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *const *row = rows.rows[i];
+        Definition *definition = definition_of(reading, row);
+        if (!definition)
+            continue;
+        definition->layout->is_partitioned = str_same(row[2], "YES");
+        definition->layout->is_index_organized = str_same(row[3], "IOT");
+        definition->layout->is_compressed = str_same(row[4], "ENABLED");
+        definition->is_nologging = str_same(row[5], "NO");
+        if (str_same(row[6], "Y"))
+            set_aside(definition, "it is a temporary table, whose rows are not in redo");
+        else if (str_same(row[7], "YES"))
+            set_aside(definition, "it is an external table, whose rows are not in redo");
+        else if (str_same(row[8], "Y") || str_same(row[9], "YES") ||
+                 (row[3] && !definition->layout->is_index_organized))
+            set_aside(definition, "it only stores part of another table or of an index");
+    }
+    return true;
+}
+
+/* Refuses the tables that a view lists. */
+static bool read_refusals(Reading *reading, const char *view_name, const char *name_column,
+                          const char *refusal, bool is_auxiliary, Error *err)
+{
+    const ViewQuery view = {.view = view_name, .is_optional = true};
+    OracleRows rows;
+    if (!name_batch_select(&reading->batch, "OWNER", name_column, view, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        Definition *definition = definition_of(reading, rows.rows[i]);
+        if (definition) {
+            definition->refusal = refusal;
+            definition->is_auxiliary |= is_auxiliary;
+        }
+    }
+    return true;
+}
+
+enum {
+    CELL_NAME = 2,
+    CELL_TYPE,
+    CELL_LENGTH,
+    CELL_CHAR_LENGTH,
+    CELL_PRECISION,
+    CELL_SCALE,
+    CELL_CHAR_USED,
+    CELL_NULLABLE,
+    CELL_ORDER,
+    CELL_POSITION,
+    CELL_VIRTUAL,
+    CELL_USER_GENERATED,
+    CELL_COLLATION,
+    CELL_DEFAULT,
+};
+
+static ColumnRole role_of(const char *const *row)
+{
+    Str name = str_of(row[CELL_NAME]);
+    ColumnType type = column_type_named(row[CELL_TYPE]);
+    if (str_same(row[CELL_USER_GENERATED], "YES"))
+        /* Oracle calls an XMLTYPE virtual, as a hidden column stores it. */
+        return str_same(row[CELL_VIRTUAL], "YES") && type != TYPE_XML ? ROLE_VIRTUAL : ROLE_USER;
+    if (str_starts_with(name, STR("SYS_C")) && isdigit((unsigned char)name.ptr[5]))
+        return ROLE_UNUSED;
+    if (str_starts_with(name, STR("SYS_NC")) && type == TYPE_RAW && !row[CELL_ORDER] &&
+        oracle_int(row[CELL_LENGTH]) == 126)
+        return ROLE_GUARD;
+    return ROLE_HIDDEN;
+}
+
+static const char *default_of(const char *text, Arena *arena)
+{
+    /* A default that was removed reads NULL. */
+    Str expression = str_trim(str_of(text));
+    if (expression.len == 0 || str_equal_nocase(expression, STR("NULL")))
+        return NULL;
+    return arena_copy(arena, expression).ptr;
+}
+
+static void add_column(Layout *layout, const char *const *row, Arena *scratch)
+{
+    Column column = {
+        .name = row[CELL_NAME],
+        .role = role_of(row),
+        .type = column_type_named(row[CELL_TYPE]),
+        .type_name = row[CELL_TYPE] ? row[CELL_TYPE] : "UNDEFINED",
+        .position = (int)oracle_int(row[CELL_POSITION]),
+        .order = (int)oracle_int(row[CELL_ORDER]),
+        .length = (int)oracle_int(row[CELL_LENGTH]),
+        .char_length = (int)oracle_int(row[CELL_CHAR_LENGTH]),
+        .precision = row[CELL_PRECISION] ? (int)oracle_int(row[CELL_PRECISION]) : COLUMN_UNSET,
+        .scale = row[CELL_SCALE] ? (int)oracle_int(row[CELL_SCALE]) : COLUMN_UNSET,
+        .char_semantics = str_same(row[CELL_CHAR_USED], "C"),
+        .nullable = !str_same(row[CELL_NULLABLE], "N"),
+        .default_text = default_of(row[CELL_DEFAULT], scratch),
+        .collation = str_same(row[CELL_COLLATION], "USING_NLS_COMP") ? NULL : row[CELL_COLLATION],
+        .guard_bit = -1,
+    };
+    if (column.role == ROLE_HIDDEN) {
+        /* Index expressions and extended statistics come and go, and are never in redo. */
+        if (column.position == 0)
+            return;
+        /* What stores an XMLTYPE or an object shares that column's COLUMN_ID. */
+        for (size_t i = 0; column.order && i < layout->column_count; i++) {
+            Column *shown = &layout->columns[i];
+            if (shown->role == ROLE_USER && shown->order == column.order && !shown->position)
+                shown->position = column.position;
+        }
+        column.order = 0;
+    }
+    layout_add_column(layout, &column);
+}
+
+static bool read_columns(Reading *reading, Error *err)
+{
+    const ViewQuery view = {"TAB_COLS",
+                            "COLUMN_NAME, DATA_TYPE, DATA_LENGTH, CHAR_LENGTH, DATA_PRECISION, "
+                            "DATA_SCALE, CHAR_USED, NULLABLE, COLUMN_ID, SEGMENT_COLUMN_ID, "
+                            "VIRTUAL_COLUMN, USER_GENERATED, COLLATION, DATA_DEFAULT",
+                            .order = "OWNER, TABLE_NAME, INTERNAL_COLUMN_ID"};
+    OracleRows rows;
+    if (!name_batch_select(&reading->batch, "OWNER", "TABLE_NAME", view, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        Definition *definition = definition_of(reading, rows.rows[i]);
+        if (definition)
+            add_column(definition->layout, rows.rows[i], &reading->batch.arena);
+    }
+    return true;
+}
+
+/* Adds the keys that `wanted` maps by owner and name. Each row holds a table, a key's owner and
+ * name, and a column; those of one key are adjacent and in order. */
+static void add_keys(Reading *reading, const OracleRows *rows, const StrMap *wanted)
+{
+    char name[OBJECT_KEY_SIZE];
+    uint32_t *ids = arena_alloc(&reading->batch.arena, rows->count * sizeof *ids);
+    for (size_t first = 0, end = 0; first < rows->count; first = end) {
+        const char *const *row = rows->rows[first];
+        ObjectName key_name = {row[2], row[3]};
+        Definition *definition = definition_of(reading, row);
+        UniqueKey *key = strmap_get(wanted, object_name_key(key_name, name));
+        bool is_whole = definition && key;
+        for (; end < rows->count &&
+               object_name_equal(key_name, (ObjectName){rows->rows[end][2], rows->rows[end][3]});
+             end++) {
+            const Column *column =
+                is_whole ? layout_column_named(definition->layout, str_of(rows->rows[end][4]))
+                         : NULL;
+            is_whole = column != NULL; /* an index on an expression is no key */
+            ids[end] = column ? column->id : 0;
+        }
+        if (is_whole) {
+            key->column_ids = ids + first;
+            key->column_count = end - first;
+            layout_add_key(definition->layout, key);
+        }
+    }
+}
+
+static void want_key(Reading *reading, StrMap *wanted, ObjectName name, UniqueKey key)
+{
+    char storage[OBJECT_KEY_SIZE];
+    UniqueKey *copy = arena_alloc(&reading->batch.arena, sizeof *copy);
+    *copy = key;
+    copy->name = name.name;
+    strmap_put(wanted, object_name_key(name, storage), copy);
+}
+
+static bool read_constraints(Reading *reading, Error *err)
+{
+    const ViewQuery view = {"CONSTRAINTS", "CONSTRAINT_NAME, CONSTRAINT_TYPE, INDEX_NAME",
+                            .where = "CONSTRAINT_TYPE IN ('P', 'U') AND STATUS = 'ENABLED'"};
+    const ViewQuery columns = {"CONS_COLUMNS", "OWNER AS KEY_OWNER, CONSTRAINT_NAME, COLUMN_NAME",
+                               .where = "POSITION IS NOT NULL",
+                               .order = "KEY_OWNER, CONSTRAINT_NAME, POSITION"};
+    OracleRows rows;
+    if (!name_batch_select(&reading->batch, "OWNER", "TABLE_NAME", view, &rows, err))
+        return false;
+    if (rows.count == 0)
+        return true;
+    StrMap wanted = {0};
+    char key[OBJECT_KEY_SIZE];
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *const *row = rows.rows[i];
+        want_key(reading, &wanted, (ObjectName){row[0], row[2]},
+                 (UniqueKey){.is_primary = str_same(row[3], "P")});
+        /* An index that Oracle made for the constraint has its name, and says nothing more. */
+        if (str_same(row[2], row[4]))
+            strmap_put(&reading->constraint_indexes,
+                       object_name_key((ObjectName){row[0], row[4]}, key), reading);
+    }
+    bool ok = name_batch_select(&reading->batch, "OWNER", "TABLE_NAME", columns, &rows, err);
+    if (ok)
+        add_keys(reading, &rows, &wanted);
+    strmap_free(&wanted);
+    return ok;
+}
+
+/* Redo shows the rows of an index-organised table under its top index. */
+static bool read_top_index(Reading *reading, Definition *definition, ObjectName index, Error *err)
+{
+    const ViewQuery view = {"OBJECTS", "OBJECT_ID",
+                            .where = "OBJECT_TYPE IN ('INDEX', 'INDEX PARTITION')"};
+    NameBatch batch = name_batch_open(reading->batch.dictionary, &index, 1);
+    OracleRows rows;
+    bool ok = name_batch_select(&batch, "OWNER", "OBJECT_NAME", view, &rows, err);
+    for (size_t i = 0; ok && i < rows.count; i++)
+        VEC_PUSH(definition->segments, (uint32_t)oracle_u64(rows.rows[i][2]));
+    name_batch_close(&batch);
+    return ok;
+}
+
+static bool read_indexes(Reading *reading, Error *err)
+{
+    const ViewQuery view = {"INDEXES", "OWNER, INDEX_NAME, INDEX_TYPE",
+                            .where = "UNIQUENESS = 'UNIQUE' AND INDEX_TYPE <> 'LOB'"};
+    const ViewQuery columns = {"IND_COLUMNS", "INDEX_OWNER, INDEX_NAME, COLUMN_NAME",
+                               .order = "INDEX_OWNER, INDEX_NAME, COLUMN_POSITION"};
+    OracleRows rows;
+    StrMap wanted = {0};
+    char key[OBJECT_KEY_SIZE];
+    bool ok = name_batch_select(&reading->batch, "TABLE_OWNER", "TABLE_NAME", view, &rows, err);
+    for (size_t i = 0; ok && i < rows.count; i++) {
+        const char *const *row = rows.rows[i];
+        ObjectName index = {row[2], row[3]};
+        Definition *definition = definition_of(reading, row);
+        if (definition && str_same(row[4], "IOT - TOP"))
+            ok = read_top_index(reading, definition, index, err);
+        else if (!strmap_get(&reading->constraint_indexes, object_name_key(index, key)))
+            want_key(reading, &wanted, index, (UniqueKey){.is_index = true});
+    }
+    if (ok && wanted.table.count) {
+        ok = name_batch_select(&reading->batch, "TABLE_OWNER", "TABLE_NAME", columns, &rows, err);
+        if (ok)
+            add_keys(reading, &rows, &wanted);
+    }
+    strmap_free(&wanted);
+    return ok;
+}
+
+static bool read_logging(Reading *reading, Error *err)
+{
+    const ViewQuery view = {"LOG_GROUPS", .where = "LOG_GROUP_TYPE = 'ALL COLUMN LOGGING'"};
+    OracleRows rows;
+    if (!name_batch_select(&reading->batch, "OWNER", "TABLE_NAME", view, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        Definition *definition = definition_of(reading, rows.rows[i]);
+        if (definition)
+            definition->layout->logs_all_columns = true;
+    }
+    return true;
+}
+
+static bool read_batch(Reading *reading, Error *err)
+{
+    return read_objects(reading, err) && read_tables(reading, err) &&
+           read_refusals(reading, "ENCRYPTED_COLUMNS", "TABLE_NAME",
+                         "it has encrypted columns, which redo holds only as ciphertext", false,
+                         err) &&
+           read_refusals(reading, "NESTED_TABLES", "PARENT_TABLE_NAME",
+                         "it has a nested table column, so LogMiner ignores it", false, err) &&
+           read_refusals(reading, "MVIEWS", "CONTAINER_NAME",
+                         "it is the container of a materialized view", true, err) &&
+           read_columns(reading, err) && read_constraints(reading, err) &&
+           read_indexes(reading, err) && read_logging(reading, err);
+}
+
+static bool read_batch_columns(Reading *reading, Error *err)
+{
+    return read_objects(reading, err) && read_columns(reading, err);
+}
+
+static bool read_all(Dictionary *dictionary, const ObjectName *names, size_t count,
+                     bool (*read)(Reading *, Error *), Definition *out, Error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = (Definition){0};
+    bool ok = true;
+    for (size_t at = 0; ok && at < count; at += DICTIONARY_LIST_MAX) {
+        Reading reading = {.batch = name_batch_open(dictionary, names + at, count - at),
+                           .definitions = out + at};
+        ok = read(&reading, err);
+        strmap_free(&reading.constraint_indexes);
+        name_batch_close(&reading.batch);
+    }
+    /* A table that was dropped between the queries, or lies in the recycle bin, has no columns. */
+    for (size_t i = 0; i < count; i++)
+        if (!ok || !out[i].layout || out[i].layout->column_count == 0)
+            definition_free(&out[i]);
+    return ok;
+}
+
+bool dictionary_definitions(Dictionary *dictionary, const ObjectName *names, size_t count,
+                            Definition *out, Error *err)
+{
+    return read_all(dictionary, names, count, read_batch, out, err);
+}
+
+bool dictionary_columns(Dictionary *dictionary, const ObjectName *names, size_t count,
+                        Definition *out, Error *err)
+{
+    return read_all(dictionary, names, count, read_batch_columns, out, err);
+}
