@@ -148,7 +148,7 @@ typedef struct {
 /* handle.c */
 void *allocate(size_t size);
 void *handle_new(const void *parent, uint32_t type, size_t size);
-void handle_free(void *handle);
+void handle_free(void *pointer);
 int fail(Failure *failure, int code, const char *text);
 
 /* message.c */
