@@ -37,6 +37,9 @@ struct Sink {
 };
 
 extern const SinkDriver lines_driver;
+extern const SinkDriver kafka_driver;
+extern const SinkDriver postgres_driver;
+extern const SinkDriver sqlite_driver;
 
 static inline bool sink_is_owner(const Sink *sink)
 {

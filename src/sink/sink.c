@@ -12,8 +12,11 @@ struct SinkEncoder {
 
 static const SinkDriver *driver_of(const Config *config)
 {
-    (void)config;
-    return &lines_driver;
+    if (config_is(config, OPT_SINK, "kafka"))
+        return &kafka_driver;
+    if (config_is(config, OPT_SINK, "postgres"))
+        return &postgres_driver;
+    return config_is(config, OPT_SINK, "sqlite") ? &sqlite_driver : &lines_driver;
 }
 
 static Sink *sink_new(const Config *config, const SinkSettings *settings)

@@ -1,0 +1,176 @@
+#include "sink/kafka/admin.h"
+
+enum { REACH_MS = 15000 };
+
+bool kafka_reach(KafkaClient *client, KafkaCluster *cluster, Error *err)
+{
+    const char *doing = "reach a broker";
+    KafkaWait wait = kafka_wait_for(REACH_MS);
+    /* Attempts lengthen, so that a refusal is seen soon and a distant cluster still answers. */
+    for (int timeout_ms = KAFKA_SLICE_MS;; timeout_ms = MIN(timeout_ms * 2, REACH_MS / 3)) {
+        const struct rd_kafka_metadata *metadata;
+        rd_kafka_resp_err_t code =
+            rd_kafka_metadata(client->handle, 0, NULL, &metadata, timeout_ms);
+        if (!code) {
+            *cluster = (KafkaCluster){metadata->broker_cnt,
+                                      metadata->broker_cnt ? metadata->brokers[0].id : 0};
+            rd_kafka_metadata_destroy(metadata);
+            return true;
+        }
+        if (!kafka_may_wait(client, wait, doing, err))
+            return false;
+        if (client->are_all_brokers_down)
+            return kafka_fail(client, code, doing, err);
+    }
+}
+
+bool kafka_topic_exists(KafkaClient *client, const char *name, bool *exists, Error *err)
+{
+    const struct rd_kafka_metadata *metadata;
+    rd_kafka_topic_t *topic = kafka_topic_new(client, name, NULL);
+    rd_kafka_resp_err_t code =
+        topic ? rd_kafka_metadata(client->handle, 0, topic, &metadata, KAFKA_REQUEST_MS)
+              : rd_kafka_last_error();
+    if (topic && !code) {
+        code = metadata->topic_cnt ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
+        rd_kafka_metadata_destroy(metadata);
+    }
+    if (topic)
+        rd_kafka_topic_destroy(topic);
+    *exists = code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    if (!code || !*exists || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE)
+        return true;
+    kafka_fail(client, code, "look up a topic", err);
+    return error_context(err, "topic %s", name);
+}
+
+static rd_kafka_event_t *await_answer(KafkaClient *client, rd_kafka_queue_t *queue,
+                                      const char *doing, Error *err)
+{
+    KafkaWait wait = kafka_wait_for(KAFKA_REQUEST_MS);
+    rd_kafka_event_t *event;
+    while (!(event = rd_kafka_queue_poll(queue, KAFKA_SLICE_MS)))
+        if (!kafka_may_wait(client, wait, doing, err))
+            return NULL;
+    if (!rd_kafka_event_error(event))
+        return event;
+    kafka_fail(client, rd_kafka_event_error(event), doing, err);
+    rd_kafka_event_destroy(event);
+    return NULL;
+}
+
+static rd_kafka_NewTopic_t *describe_topic(const Config *config, const char *name, TopicUse use)
+{
+    /* Only closed segments are compacted, and every start reads the whole state topic. */
+    static const ConfigPair state_settings[] = {{"cleanup.policy", "compact"},
+                                                {"segment.bytes", "8388608"},
+                                                {"min.cleanable.dirty.ratio", "0.1"}};
+    static const ConfigPair internal_settings[] = {{"cleanup.policy", "delete"}};
+    bool is_table = use == TOPIC_OF_TABLE;
+    int64_t partitions = is_table ? config_int(config, OPT_TOPIC_PARTITIONS) : 1;
+    int64_t replicas = config_int(config, is_table ? OPT_TOPIC_REPLICATION_FACTOR
+                                                   : OPT_INTERNAL_TOPIC_REPLICATION_FACTOR);
+    char why[256];
+    rd_kafka_NewTopic_t *topic =
+        rd_kafka_NewTopic_new(name, (int)partitions, (int)replicas, why, sizeof why);
+    ASSERT(topic); /* the options' ranges are librdkafka's */
+
+    size_t count = use == TOPIC_OF_STATE ? COUNT_OF(state_settings) : COUNT_OF(internal_settings);
+    const ConfigPair *settings = use == TOPIC_OF_STATE ? state_settings : internal_settings;
+    if (is_table)
+        settings = config_family(config, OPT_TOPIC_CONFIG, &count);
+    for (size_t i = 0; i < count; i++)
+        rd_kafka_NewTopic_set_config(topic, settings[i].key, settings[i].value);
+    return topic;
+}
+
+static bool check_creation(KafkaClient *client, const rd_kafka_topic_result_t *result, Error *err)
+{
+    const char *name = rd_kafka_topic_result_name(result);
+    rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (!code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+        return true;
+    /* A user who may not create topics is refused before anyone looks whether it exists. */
+    bool exists;
+    if (kafka_topic_exists(client, name, &exists, err) && exists)
+        return true;
+    kafka_fail(client, code, "create it", err);
+    return error_set(err, err->code, "Kafka does not create the topic %s: %s", name,
+                     str_of(rd_kafka_topic_result_error_string(result)).ptr);
+}
+
+bool kafka_create_topics(KafkaClient *client, const char *const *names, size_t count, TopicUse use,
+                         bool is_dry_run, Error *err)
+{
+    rd_kafka_NewTopic_t **topics = mem_new(count * sizeof(rd_kafka_NewTopic_t *));
+    for (size_t i = 0; i < count; i++)
+        topics[i] = describe_topic(client->settings.config, names[i], use);
+    rd_kafka_AdminOptions_t *options =
+        rd_kafka_AdminOptions_new(client->handle, RD_KAFKA_ADMIN_OP_CREATETOPICS);
+    rd_kafka_AdminOptions_set_validate_only(options, is_dry_run, NULL, 0);
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(client->handle);
+    rd_kafka_CreateTopics(client->handle, topics, count, options, queue);
+
+    rd_kafka_event_t *event = await_answer(client, queue, "create topics", err);
+    bool ok = event != NULL;
+    if (event) {
+        size_t result_count;
+        const rd_kafka_topic_result_t **results = rd_kafka_CreateTopics_result_topics(
+            rd_kafka_event_CreateTopics_result(event), &result_count);
+        for (size_t i = 0; ok && i < result_count; i++)
+            ok = check_creation(client, results[i], err);
+        rd_kafka_event_destroy(event);
+    }
+    rd_kafka_queue_destroy(queue);
+    rd_kafka_AdminOptions_destroy(options);
+    rd_kafka_NewTopic_destroy_array(topics, count);
+    free(topics);
+    return ok;
+}
+
+static char *find_setting(rd_kafka_event_t *event, const char *name)
+{
+    size_t count;
+    const rd_kafka_ConfigResource_t **resources = rd_kafka_DescribeConfigs_result_resources(
+        rd_kafka_event_DescribeConfigs_result(event), &count);
+    if (count == 0)
+        return NULL;
+    const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resources[0], &count);
+    for (size_t i = 0; i < count; i++)
+        if (str_same(rd_kafka_ConfigEntry_name(entries[i]), name))
+            return mem_strdup(rd_kafka_ConfigEntry_value(entries[i]));
+    return NULL;
+}
+
+char *kafka_setting(KafkaClient *client, rd_kafka_ResourceType_t type, const char *resource,
+                    const char *name)
+{
+    rd_kafka_ConfigResource_t *question = rd_kafka_ConfigResource_new(type, resource);
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(client->handle);
+    rd_kafka_DescribeConfigs(client->handle, &question, 1, NULL, queue);
+    Error ignored;
+    rd_kafka_event_t *event = await_answer(client, queue, "read settings", &ignored);
+    char *value = event ? find_setting(event, name) : NULL;
+    if (event)
+        rd_kafka_event_destroy(event);
+    rd_kafka_queue_destroy(queue);
+    rd_kafka_ConfigResource_destroy(question);
+    return value;
+}
+
+bool kafka_check_state_policy(KafkaClient *client, const char *topic, Error *err)
+{
+    char *policy = kafka_setting(client, RD_KAFKA_RESOURCE_TOPIC, topic, "cleanup.policy");
+    bool ok = !policy || str_same(policy, "compact");
+    if (!ok) {
+        error_record(err, ERR_CONFIG,
+                     "the state topic %s has cleanup.policy=%s, so Kafka would delete the state",
+                     topic, policy);
+        error_record_remedy(err,
+                            "Run: kafka-configs.sh --alter --topic %s --add-config "
+                            "cleanup.policy=compact",
+                            topic);
+    }
+    free(policy);
+    return ok;
+}

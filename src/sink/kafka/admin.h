@@ -1,0 +1,28 @@
+/* admin.h: questions to a Kafka cluster, and the making of topics. Any one thread per client. */
+#pragma once
+#include "sink/kafka/client.h"
+
+typedef struct KafkaCluster {
+    int broker_count;
+    int32_t broker_id; /* of any one */
+} KafkaCluster;
+
+/* Waits until a broker answers, or all are known to be down. */
+bool kafka_reach(KafkaClient *client, KafkaCluster *cluster, Error *err);
+
+typedef enum TopicUse {
+    TOPIC_OF_TABLE,
+    TOPIC_INTERNAL, /* one partition */
+    TOPIC_OF_STATE, /* one partition, compacted */
+} TopicUse;
+
+/* Creates those that are missing. A dry run only asks whether that would work. */
+bool kafka_create_topics(KafkaClient *client, const char *const *names, size_t count, TopicUse use,
+                         bool is_dry_run, Error *err);
+bool kafka_topic_exists(KafkaClient *client, const char *name, bool *exists, Error *err);
+
+/* A setting of a topic or of a broker, which the caller frees. NULL when it is not disclosed. */
+char *kafka_setting(KafkaClient *client, rd_kafka_ResourceType_t type, const char *resource,
+                    const char *name);
+/* Refuses a state topic from which Kafka would delete old records. */
+bool kafka_check_state_policy(KafkaClient *client, const char *topic, Error *err);

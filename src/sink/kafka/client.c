@@ -1,0 +1,264 @@
+#include "sink/kafka/client.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { STOP_GRACE_MS = 5000, DEFAULT_TRANSACTION_TIMEOUT_MS = 60000, MAX_KEY_SHOWN = 400 };
+
+const char *kafka_property(const Config *config, const char *name)
+{
+    size_t count;
+    const ConfigPair *pairs = config_family(config, OPT_KAFKA, &count);
+    for (size_t i = 0; i < count; i++)
+        if (str_same(pairs[i].key, name))
+            return pairs[i].value;
+    return NULL;
+}
+
+int64_t kafka_transaction_timeout_ms(const Config *config)
+{
+    uint64_t timeout_ms = DEFAULT_TRANSACTION_TIMEOUT_MS;
+    str_to_u64(str_of(kafka_property(config, "transaction.timeout.ms")), &timeout_ms);
+    return (int64_t)timeout_ms;
+}
+
+static ErrorCode meaning_of(rd_kafka_resp_err_t code)
+{
+    switch (code) {
+    case RD_KAFKA_RESP_ERR__AUTHENTICATION:
+    case RD_KAFKA_RESP_ERR_SASL_AUTHENTICATION_FAILED:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_SASL_MECHANISM:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+        return ERR_SINK_ACCESS;
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+        return ERR_RECORD_TOO_LARGE;
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+    case RD_KAFKA_RESP_ERR__INVALID_ARG:
+        return ERR_CONFIG;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE:
+        return ERR_SINK_REFUSED;
+    default:
+        return ERR_SINK_UNAVAILABLE;
+    }
+}
+
+bool kafka_fail(KafkaClient *client, rd_kafka_resp_err_t code, const char *doing, Error *err)
+{
+    if (meaning_of(code) != ERR_SINK_UNAVAILABLE || !client->trouble)
+        return error_set(err, meaning_of(code), "Kafka: cannot %s: %s", doing,
+                         rd_kafka_err2str(code));
+    return error_set(err, meaning_of(client->trouble), "Kafka: cannot %s: %s (%s)", doing,
+                     rd_kafka_err2str(code), client->trouble_text);
+}
+
+/* Leaves out the schema of a key that has one. */
+static Str payload_of(Str key)
+{
+    const Str member = STR("},\"payload\":");
+    const char *found = str_starts_with(key, STR("{\"schema\":{"))
+                            ? memmem(key.ptr, key.len, member.ptr, member.len)
+                            : NULL;
+    if (found)
+        key = (Str){found + member.len, (size_t)(key.ptr + key.len - found) - member.len - 1};
+    return key.len ? (Str){key.ptr, MIN(key.len, (size_t)MAX_KEY_SHOWN)} : STR("null");
+}
+
+bool kafka_fail_message(rd_kafka_resp_err_t code, const char *label, Str key, size_t bytes,
+                        Error *err)
+{
+    if (meaning_of(code) == ERR_RECORD_TOO_LARGE) {
+        key = payload_of(key);
+        return error_set(err, ERR_RECORD_TOO_LARGE,
+                         "Kafka does not accept the record of %s with key %.*s, of %zu bytes",
+                         label, STR_ARG(key), bytes);
+    }
+    error_record(err, meaning_of(code), "Kafka did not take a record of %s: %s", label,
+                 rd_kafka_err2str(code));
+    if (code == RD_KAFKA_RESP_ERR_INVALID_RECORD)
+        error_record_remedy(err, "A compacted topic refuses records with no key, such as truncates "
+                                 "and the rows of a keyless table. Set its cleanup.policy to "
+                                 "delete, then start redotap again.");
+    return false;
+}
+
+/* A batch fails as a whole, so its largest record is the one to name. */
+static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *context)
+{
+    (void)handle;
+    KafkaClient *client = context;
+    if (!message->err) {
+        if (message->_private)
+            *(int64_t *)message->_private = message->offset;
+        return;
+    }
+    ErrorCode known = client->undelivered.code;
+    ErrorCode found = meaning_of(message->err);
+    size_t bytes = message->key_len + message->len;
+    bool says_more = found == known ? bytes > client->undelivered_bytes
+                                    : known == ERR_NONE || known == ERR_SINK_UNAVAILABLE;
+    if (!says_more)
+        return;
+    const char *label = rd_kafka_topic_opaque(message->rkt);
+    client->undelivered_bytes = bytes;
+    kafka_fail_message(message->err, label ? label : rd_kafka_topic_name(message->rkt),
+                       (Str){message->key, message->key_len}, bytes, &client->undelivered);
+}
+
+static void on_error(rd_kafka_t *handle, int code, const char *reason, void *context)
+{
+    (void)handle;
+    KafkaClient *client = context;
+    log_debug("Kafka: %s", reason);
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+        client->are_all_brokers_down = true;
+        return;
+    }
+    /* A broker that goes away during the handshake is reported as a failed logon too. */
+    bool is_hang_up = code == RD_KAFKA_RESP_ERR__AUTHENTICATION && strstr(reason, "Local: ");
+    client->trouble = is_hang_up ? RD_KAFKA_RESP_ERR__TRANSPORT : (rd_kafka_resp_err_t)code;
+    snprintf(client->trouble_text, sizeof client->trouble_text, "%s", reason);
+}
+
+static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
+{
+    (void)handle;
+    (void)level;
+    log_debug("Kafka: %s: %s", facility, text);
+}
+
+static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, Error *err)
+{
+    char why[512];
+    return rd_kafka_conf_set(conf, name, value, why, sizeof why) == RD_KAFKA_CONF_OK ||
+           error_set(err, ERR_CONFIG, "cdc.kafka.%s: %s", name, why);
+}
+
+static const ConfigPair defaults[] = {
+    {"client.id", "redotap"},
+    {"linger.ms", "5"},
+    {"queue.buffering.max.kbytes", "16384"},
+    {"queued.max.messages.kbytes", "4096"},
+    {"socket.nagle.disable", "true"},
+    {"socket.keepalive.enable", "true"},
+    {"retry.backoff.ms", "20"},
+    {"reconnect.backoff.max.ms", "2000"},
+};
+
+/* Exactly-once delivery and Debezium's partitioning rest on these. */
+static const ConfigPair fixed[] = {
+    {"partitioner", "murmur2_random"},     {"acks", "all"},
+    {"enable.idempotence", "true"},        {"isolation.level", "read_committed"},
+    {"enable.auto.commit", "false"},       {"auto.offset.reset", "earliest"},
+    {"allow.auto.create.topics", "false"},
+};
+
+static bool is_left_out(const char *name, KafkaRole role)
+{
+    return str_same(name, "transactional.id") || str_same(name, "group.id") ||
+           (role != KAFKA_TRANSACTIONAL && str_same(name, "transaction.timeout.ms"));
+}
+
+static bool configure(rd_kafka_conf_t *conf, const KafkaSettings *settings, KafkaRole role,
+                      Error *err)
+{
+    const Config *config = settings->config;
+    size_t count;
+    const ConfigPair *given = config_family(config, OPT_KAFKA, &count);
+    if (!str_of(kafka_property(config, "bootstrap.servers")).len)
+        return error_set(err, ERR_CONFIG, "cdc.sink=kafka needs cdc.kafka.bootstrap.servers");
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(defaults); i++)
+        ok = set(conf, defaults[i].key, defaults[i].value, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = is_left_out(given[i].key, role) || set(conf, given[i].key, given[i].value, err);
+    for (size_t i = 0; ok && i < COUNT_OF(fixed); i++) {
+        const char *wish = kafka_property(config, fixed[i].key);
+        if (wish && !str_same(wish, fixed[i].value))
+            return error_set(err, ERR_CONFIG, "cdc.kafka.%s can only be %s", fixed[i].key,
+                             fixed[i].value);
+        ok = set(conf, fixed[i].key, fixed[i].value, err);
+    }
+    if (ok && role == KAFKA_PLAIN)
+        return set(conf, "linger.ms", "0", err) && set(conf, "enable.idempotence", "false", err) &&
+               set(conf, "max.in.flight", "1", err);
+    if (ok && role == KAFKA_TRANSACTIONAL)
+        return set(conf, "transactional.id", settings->transactional_id, err) &&
+               set(conf, "delivery.report.only.error", "true", err);
+    if (ok && role == KAFKA_READER)
+        return set(conf, "enable.partition.eof", "true", err) &&
+               set(conf, "fetch.wait.max.ms", "20", err) && set(conf, "check.crcs", "true", err);
+    return ok;
+}
+
+KafkaClient *kafka_client_new(const KafkaSettings *settings, KafkaRole role, Error *err)
+{
+    KafkaClient *client = mem_new(sizeof *client);
+    client->settings = *settings;
+    bool produces = role == KAFKA_PLAIN || role == KAFKA_TRANSACTIONAL;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    if (produces)
+        rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+
+    char why[512];
+    if (configure(conf, settings, role, err)) {
+        client->handle =
+            rd_kafka_new(produces ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf, why, sizeof why);
+        if (client->handle)
+            return client;
+        error_record(err, ERR_CONFIG, "the cdc.kafka settings are not usable: %s", why);
+    }
+    rd_kafka_conf_destroy(conf);
+    free(client);
+    return NULL;
+}
+
+void kafka_client_free(KafkaClient *client)
+{
+    if (!client)
+        return;
+    if (rd_kafka_type(client->handle) == RD_KAFKA_PRODUCER)
+        rd_kafka_purge(client->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT |
+                                           RD_KAFKA_PURGE_F_NON_BLOCKING);
+    rd_kafka_destroy(client->handle);
+    free(client);
+}
+
+KafkaWait kafka_wait_for(int64_t limit_ms)
+{
+    return (KafkaWait){clock_steady_ms(), limit_ms};
+}
+
+bool kafka_may_wait(KafkaClient *client, KafkaWait wait, const char *doing, Error *err)
+{
+    Latch *stop = client->settings.stop;
+    int64_t waited_ms = clock_steady_ms() - wait.started_ms;
+    rd_kafka_poll(client->handle, 0);
+    if (stop && latch_is_set(stop) && waited_ms > STOP_GRACE_MS)
+        return error_set(err, ERR_INTERRUPTED, "stopped while waiting for Kafka");
+    if (meaning_of(client->trouble) == ERR_SINK_ACCESS)
+        return error_set(err, ERR_SINK_ACCESS, "Kafka: cannot %s: %s", doing, client->trouble_text);
+    return waited_ms < wait.limit_ms ||
+           kafka_fail(client, RD_KAFKA_RESP_ERR__TIMED_OUT, doing, err);
+}
+
+rd_kafka_topic_t *kafka_topic_new(KafkaClient *client, const char *name, const char *label)
+{
+    rd_kafka_topic_conf_t *conf = rd_kafka_default_topic_conf_dup(client->handle);
+    rd_kafka_topic_conf_set_opaque(conf, (void *)label);
+    return rd_kafka_topic_new(client->handle, name, conf);
+}

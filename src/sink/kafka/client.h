@@ -1,0 +1,58 @@
+/* client.h: a librdkafka handle made from cdc.kafka.*, and what its failures mean. Handles are safe
+ * on any thread; the recorded failure belongs to the thread that polls. */
+#pragma once
+#include <librdkafka/rdkafka.h>
+
+#include "base/latch.h"
+#include "config/config.h"
+
+enum {
+    KAFKA_SLICE_MS = 250,     /* long waits are made of these, so that a stop is noticed */
+    KAFKA_REQUEST_MS = 30000, /* for one request to a cluster that was just reachable */
+};
+
+typedef enum KafkaRole { KAFKA_PLAIN, KAFKA_TRANSACTIONAL, KAFKA_READER, KAFKA_LISTENER } KafkaRole;
+
+typedef struct KafkaSettings {
+    const Config *config;
+    Latch *stop; /* may be NULL */
+    const char *transactional_id;
+} KafkaSettings;
+
+typedef struct KafkaClient {
+    rd_kafka_t *handle;
+    KafkaSettings settings;
+    /* From callbacks. */
+    rd_kafka_resp_err_t trouble;
+    char trouble_text[512];
+    bool are_all_brokers_down;
+    Error undelivered; /* why a message was not delivered; ERR_NONE while all were */
+    size_t undelivered_bytes;
+} KafkaClient;
+
+KafkaClient *kafka_client_new(const KafkaSettings *settings, KafkaRole role, Error *err);
+/* Drops what is not yet sent. */
+void kafka_client_free(KafkaClient *client);
+
+/* The user's value of a librdkafka property, or NULL. */
+const char *kafka_property(const Config *config, const char *name);
+int64_t kafka_transaction_timeout_ms(const Config *config);
+
+/* Records a failure of `doing`, as an outage unless waiting cannot cure it. Returns false. */
+bool kafka_fail(KafkaClient *client, rd_kafka_resp_err_t code, const char *doing, Error *err);
+/* Records that a message cannot be sent. `label` names its table, or its topic. Returns false. */
+bool kafka_fail_message(rd_kafka_resp_err_t code, const char *label, Str key, size_t bytes,
+                        Error *err);
+
+/* A wait with a limit. After a request to stop it lasts only a little longer. */
+typedef struct KafkaWait {
+    int64_t started_ms;
+    int64_t limit_ms;
+} KafkaWait;
+
+KafkaWait kafka_wait_for(int64_t limit_ms);
+/* False, with the reason, once the wait is over. */
+bool kafka_may_wait(KafkaClient *client, KafkaWait wait, const char *doing, Error *err);
+
+/* A handle for a topic. Its label is borrowed, and names it in messages. */
+rd_kafka_topic_t *kafka_topic_new(KafkaClient *client, const char *name, const char *label);

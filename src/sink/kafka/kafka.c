@@ -1,0 +1,323 @@
+/* The Kafka sink. Records and state changes go out in one Kafka transaction, so a read_committed
+ * consumer sees each change once. state_topic.h tells how ownership passes between processes. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "format/names.h"
+#include "sink/driver.h"
+#include "sink/kafka/admin.h"
+#include "sink/kafka/producer.h"
+#include "sink/kafka/signals.h"
+#include "sink/kafka/state_topic.h"
+
+typedef struct Kafka {
+    Sink sink;
+    KafkaSettings settings;
+    char *transactional_id;
+    char *state_name;
+    char *signals_name;
+    StateTopic *state;
+    KafkaProducer *producer; /* NULL between a failure and recovery */
+    KafkaSignals *signals;
+} Kafka;
+
+static bool check_names(const Kafka *kafka, Error *err)
+{
+    for (Channel channel = CHANNEL_OPS; channel < CHANNEL_COUNT; channel++) {
+        const char *topic = format_topic(kafka->sink.format, channel);
+        if (str_same(topic, kafka->state_name) || str_same(topic, kafka->signals_name))
+            return error_set(err, ERR_CONFIG, "the topic %s is configured for two uses", topic);
+    }
+    return !str_same(kafka->state_name, kafka->signals_name) ||
+           error_set(err, ERR_CONFIG, "the topic %s is configured for two uses", kafka->state_name);
+}
+
+static bool read_settings(Kafka *kafka, Error *err)
+{
+    const Config *config = kafka->sink.config;
+    const char *id = kafka_property(config, "transactional.id");
+    kafka->state_name = names_own_topic(config, OPT_STATE_TOPIC);
+    kafka->signals_name = names_own_topic(config, OPT_SIGNALS_TOPIC);
+    id = id ? id : kafka->state_name;
+    kafka->transactional_id = kafka->sink.settings.access == SINK_STATELESS
+                                  ? mem_printf("%s-replay-%" PRId64, id, clock_wall_ns())
+                                  : mem_strdup(id);
+    kafka->settings = (KafkaSettings){config, kafka->sink.settings.stop, kafka->transactional_id};
+    kafka->state = state_topic_new(&kafka->settings, kafka->state_name);
+
+    int64_t timeout_ms = kafka_transaction_timeout_ms(config);
+    if (config_int(config, OPT_EOS_BATCH_MAX_MS) * 2 > timeout_ms)
+        return error_set(err, ERR_CONFIG,
+                         "cdc.eos.batch.max.ms must be at most half of "
+                         "cdc.kafka.transaction.timeout.ms, which is %" PRId64,
+                         timeout_ms);
+    return check_names(kafka, err);
+}
+
+static bool create_own_topics(Kafka *kafka, KafkaClient *admin, bool is_dry_run, Error *err)
+{
+    const char *names[CHANNEL_COUNT + 1];
+    size_t count = 0;
+    for (Channel channel = CHANNEL_OPS; channel < CHANNEL_COUNT; channel++) {
+        const char *topic = format_topic(kafka->sink.format, channel);
+        bool is_new = topic != NULL;
+        for (size_t i = 0; is_new && i < count; i++)
+            is_new = !str_same(names[i], topic);
+        if (is_new)
+            names[count++] = topic;
+    }
+    if (kafka->sink.settings.access == SINK_STATELESS)
+        return kafka_create_topics(admin, names, count, TOPIC_INTERNAL, is_dry_run, err);
+    names[count++] = kafka->signals_name;
+    const char *state = kafka->state_name;
+    return kafka_create_topics(admin, &state, 1, TOPIC_OF_STATE, is_dry_run, err) &&
+           kafka_check_state_policy(admin, state, err) &&
+           kafka_create_topics(admin, names, count, TOPIC_INTERNAL, is_dry_run, err);
+}
+
+static KafkaClient *connect_admin(Kafka *kafka, KafkaCluster *cluster, Error *err)
+{
+    KafkaClient *admin = kafka_client_new(&kafka->settings, KAFKA_PLAIN, err);
+    if (admin && kafka_reach(admin, cluster, err))
+        return admin;
+    kafka_client_free(admin);
+    return NULL;
+}
+
+static bool read_if_present(Kafka *kafka, Error *err)
+{
+    KafkaCluster cluster;
+    KafkaClient *admin = connect_admin(kafka, &cluster, err);
+    bool exists = false;
+    bool ok = admin && kafka_topic_exists(admin, kafka->state_name, &exists, err);
+    kafka_client_free(admin);
+    return ok && (!exists || state_topic_catch_up(kafka->state, err));
+}
+
+static void disconnect(Kafka *kafka)
+{
+    kafka_producer_close(kafka->producer);
+    kafka->producer = NULL;
+}
+
+/* Fences first and reads second. Another process may have claimed the pipeline in between, and then
+ * this one gives way; the other finds its own claim the newest, and registers again. */
+static bool take_control(Kafka *kafka, Error *err)
+{
+    kafka->producer = kafka_producer_open(&kafka->settings, err);
+    if (!kafka->producer || !sink_is_owner(&kafka->sink))
+        return kafka->producer != NULL;
+    if (!state_topic_settle(kafka->state, err) || !state_topic_check_claim(kafka->state, err)) {
+        disconnect(kafka);
+        return false;
+    }
+    if (kafka->sink.settings.access != SINK_OWN)
+        return true;
+    kafka->signals = kafka_signals_open(&kafka->settings, kafka->signals_name,
+                                        state_topic_get(kafka->state, STATE_TOPIC_SIGNAL_KEY), err);
+    return kafka->signals != NULL;
+}
+
+static bool kafka_open(Sink *sink, Error *err)
+{
+    Kafka *kafka = (Kafka *)sink;
+    SinkAccess access = sink->settings.access;
+    if (!read_settings(kafka, err))
+        return false;
+    if (access == SINK_READ)
+        return true;
+    KafkaCluster cluster;
+    KafkaClient *admin = connect_admin(kafka, &cluster, err);
+    bool ok = admin && create_own_topics(kafka, admin, false, err);
+    kafka_client_free(admin);
+    return ok &&
+           (access == SINK_STATELESS || state_topic_claim(kafka->state, access == SINK_OWN, err)) &&
+           take_control(kafka, err);
+}
+
+static void kafka_close(Sink *sink)
+{
+    Kafka *kafka = (Kafka *)sink;
+    kafka_signals_close(kafka->signals);
+    disconnect(kafka);
+    state_topic_free(kafka->state);
+    free(kafka->signals_name);
+    free(kafka->state_name);
+    free(kafka->transactional_id);
+}
+
+static bool kafka_read_state(Sink *sink, State *state, Error *err)
+{
+    Kafka *kafka = (Kafka *)sink;
+    if (!sink_is_owner(sink) && !read_if_present(kafka, err))
+        return false;
+    state_topic_copy(kafka->state, state);
+    return true;
+}
+
+/* Gives up the producer, and tells a takeover from an outage if Kafka hints at one. */
+static bool break_off(Kafka *kafka, Error *err)
+{
+    bool may_be_deposed = kafka_producer_is_fenced(kafka->producer) && sink_is_owner(&kafka->sink);
+    Error ignored;
+    disconnect(kafka);
+    if (may_be_deposed && state_topic_catch_up(kafka->state, &ignored))
+        state_topic_check_claim(kafka->state, err);
+    return false;
+}
+
+static bool check_connected(const Kafka *kafka, Error *err)
+{
+    return kafka->producer ||
+           error_set(err, ERR_SINK_UNAVAILABLE, "Kafka: the connection was lost");
+}
+
+static bool take_message(void *context, const Message *message, Error *err)
+{
+    Kafka *kafka = context;
+    if (message->channel == CHANNEL_TABLE)
+        return kafka_producer_send_row(kafka->producer, message, err);
+    return kafka_producer_send(kafka->producer, format_topic(kafka->sink.format, message->channel),
+                               message->channel == CHANNEL_TRANSACTION, message, err);
+}
+
+static bool kafka_write(Sink *sink, SinkBatch *batch, Error *err)
+{
+    Kafka *kafka = (Kafka *)sink;
+    if (!check_connected(kafka, err))
+        return false;
+    return (kafka_producer_prepare(kafka->producer, batch->records, batch->count, err) &&
+            format_deliver(sink->format, batch->records, batch->count, buf_str(&batch->encoded),
+                           (MessageTaker){take_message, kafka}, err)) ||
+           break_off(kafka, err);
+}
+
+static bool kafka_heartbeat(Sink *sink, Error *err)
+{
+    Kafka *kafka = (Kafka *)sink;
+    return check_connected(kafka, err) &&
+           (format_heartbeat(sink->format, (MessageTaker){take_message, kafka}, err) ||
+            break_off(kafka, err));
+}
+
+static bool kafka_commit(Sink *sink, const State *changes, Error *err)
+{
+    Kafka *kafka = (Kafka *)sink;
+    if (!check_connected(kafka, err))
+        return false;
+    Buf scratch = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < changes->entries.count; i++) {
+        const StateEntry *entry = changes->entries.items[i];
+        Message message = {.key = str_of(entry->key),
+                           .value = state_topic_pack(entry->value, &scratch)};
+        ok = kafka_producer_send(kafka->producer, kafka->state_name, false, &message, err);
+    }
+    buf_free(&scratch);
+    if (!ok || !kafka_producer_commit(kafka->producer, err))
+        return break_off(kafka, err);
+    state_topic_apply(kafka->state, changes);
+    return true;
+}
+
+static bool kafka_recover(Sink *sink, Error *err)
+{
+    Kafka *kafka = (Kafka *)sink;
+    if (sink->settings.access == SINK_READ)
+        return true;
+    kafka_signals_close(kafka->signals);
+    kafka->signals = NULL;
+    disconnect(kafka);
+    if (sink_is_owner(sink) &&
+        (!read_if_present(kafka, err) || !state_topic_check_claim(kafka->state, err)))
+        return false;
+    return take_control(kafka, err);
+}
+
+static bool kafka_must_commit_soon(Sink *sink)
+{
+    Kafka *kafka = (Kafka *)sink;
+    return kafka->producer && kafka_producer_transaction_age_ms(kafka->producer) >
+                                  kafka_transaction_timeout_ms(sink->config) / 3;
+}
+
+static bool kafka_take_signal(Sink *sink, char **signal, State *receipt, Error *err)
+{
+    (void)err;
+    Kafka *kafka = (Kafka *)sink;
+    if (kafka->signals)
+        kafka_signals_take(kafka->signals, signal, receipt);
+    return true;
+}
+
+/* 0 when the broker does not disclose it. */
+static uint64_t broker_number(KafkaClient *admin, const KafkaCluster *cluster, const char *name)
+{
+    char broker[16];
+    snprintf(broker, sizeof broker, "%d", cluster->broker_id);
+    char *text = kafka_setting(admin, RD_KAFKA_RESOURCE_BROKER, broker, name);
+    uint64_t number = 0;
+    str_to_u64(str_of(text), &number);
+    free(text);
+    return number;
+}
+
+static void probe_transactions(const Kafka *kafka, KafkaClient *admin, const KafkaCluster *cluster,
+                               SinkFindings *findings)
+{
+    uint64_t ours_ms = (uint64_t)kafka_transaction_timeout_ms(kafka->sink.config);
+    uint64_t most_ms = broker_number(admin, cluster, "transaction.max.timeout.ms");
+    uint64_t replicas = broker_number(admin, cluster, "transaction.state.log.replication.factor");
+    if (most_ms && ours_ms > most_ms)
+        sink_find(findings, SINK_BLOCKING, "Lower cdc.kafka.transaction.timeout.ms.",
+                  "the transaction timeout of %" PRIu64
+                  " ms is above the broker's transaction.max.timeout.ms of %" PRIu64,
+                  ours_ms, most_ms);
+    if (replicas > (uint64_t)cluster->broker_count)
+        sink_find(findings, SINK_WARNING,
+                  "Start more brokers, or lower transaction.state.log.replication.factor and "
+                  "transaction.state.log.min.isr on them.",
+                  "transactions want %" PRIu64 " replicas, and only %d brokers are up", replicas,
+                  cluster->broker_count);
+}
+
+static void kafka_probe(Sink *sink, SinkFindings *findings)
+{
+    Kafka *kafka = (Kafka *)sink;
+    Error err;
+    KafkaCluster cluster;
+    KafkaClient *admin = read_settings(kafka, &err) ? connect_admin(kafka, &cluster, &err) : NULL;
+    if (!admin) {
+        sink_find_error(findings, &err);
+        return;
+    }
+    sink_find(findings, SINK_FINE, NULL, "Kafka answers, with %d broker%s; the state topic is %s",
+              cluster.broker_count, cluster.broker_count == 1 ? "" : "s", kafka->state_name);
+    if (!create_own_topics(kafka, admin, true, &err) || !read_if_present(kafka, &err))
+        sink_find_error(findings, &err);
+
+    char *sample = names_sanitise_topic(config_text(sink->config, OPT_TOPIC_PREFIX));
+    char *name = mem_printf("%.200s.OWNER.TABLE", sample);
+    if (!kafka_create_topics(admin, &(const char *){name}, 1, TOPIC_OF_TABLE, true, &err))
+        sink_find(findings, SINK_WARNING, "Create each table's topic beforehand, or correct this.",
+                  "%s", err.cause);
+    free(name);
+    free(sample);
+    probe_transactions(kafka, admin, &cluster, findings);
+    kafka_client_free(admin);
+}
+
+const SinkDriver kafka_driver = {
+    .size = sizeof(Kafka),
+    .writes_messages = true,
+    .open = kafka_open,
+    .close = kafka_close,
+    .read_state = kafka_read_state,
+    .write = kafka_write,
+    .commit = kafka_commit,
+    .recover = kafka_recover,
+    .probe = kafka_probe,
+    .heartbeat = kafka_heartbeat,
+    .must_commit_soon = kafka_must_commit_soon,
+    .take_signal = kafka_take_signal,
+};

@@ -1,0 +1,245 @@
+#include "sink/kafka/producer.h"
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "format/change.h"
+#include "format/names.h"
+#include "sink/kafka/admin.h"
+
+enum { ABORT_MS = 2000, QUEUE_FULL_MS = 1, TOPICS_PER_REQUEST = 200 };
+
+struct KafkaProducer {
+    KafkaClient *client;
+    int64_t timeout_ms;
+    bool is_in_transaction;
+    int64_t began_ms;
+    Arena names;
+    StrMap by_name;   /* rd_kafka_topic_t */
+    IntMap by_serial; /* the same, by Shape.serial */
+    uint64_t last_serial;
+    rd_kafka_topic_t *last_topic;
+};
+
+/* What became of a message says more than that the transaction failed. */
+static bool fail(KafkaProducer *producer, rd_kafka_resp_err_t code, const char *doing, Error *err)
+{
+    KafkaClient *client = producer->client;
+    rd_kafka_poll(client->handle, 0);
+    if (client->undelivered.code) {
+        *err = client->undelivered;
+        return false;
+    }
+    rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(client->handle, NULL, 0);
+    return kafka_fail(client, fatal ? fatal : code, doing, err);
+}
+
+/* Repeats a step of the transaction protocol until it has an outcome. */
+static bool insist(KafkaProducer *producer, rd_kafka_error_t *(*step)(rd_kafka_t *, int),
+                   const char *doing, Error *err)
+{
+    KafkaWait wait = kafka_wait_for(MAX(producer->timeout_ms, KAFKA_REQUEST_MS));
+    for (;;) {
+        rd_kafka_error_t *error = step(producer->client->handle, 4 * KAFKA_SLICE_MS);
+        if (!error)
+            return true;
+        bool may_pass = rd_kafka_error_is_retriable(error);
+        rd_kafka_resp_err_t code = rd_kafka_error_code(error);
+        rd_kafka_error_destroy(error);
+        if (!may_pass)
+            return fail(producer, code, doing, err);
+        if (!kafka_may_wait(producer->client, wait, doing, err))
+            return false;
+    }
+}
+
+KafkaProducer *kafka_producer_open(const KafkaSettings *settings, Error *err)
+{
+    KafkaProducer *producer = mem_new(sizeof *producer);
+    KafkaCluster cluster;
+    producer->timeout_ms = kafka_transaction_timeout_ms(settings->config);
+    producer->client = kafka_client_new(settings, KAFKA_TRANSACTIONAL, err);
+    if (producer->client && kafka_reach(producer->client, &cluster, err) &&
+        insist(producer, rd_kafka_init_transactions, "register the transactional id", err))
+        return producer;
+    kafka_producer_close(producer);
+    return NULL;
+}
+
+void kafka_producer_close(KafkaProducer *producer)
+{
+    if (!producer)
+        return;
+    if (producer->is_in_transaction)
+        rd_kafka_error_destroy(rd_kafka_abort_transaction(producer->client->handle, ABORT_MS));
+    size_t at = 0;
+    for (const MapSlot *slot; (slot = strmap_next(&producer->by_name, &at));)
+        rd_kafka_topic_destroy(slot->value);
+    kafka_client_free(producer->client);
+    strmap_free(&producer->by_name);
+    intmap_free(&producer->by_serial);
+    arena_free(&producer->names);
+    free(producer);
+}
+
+static rd_kafka_topic_t *topic_named(KafkaProducer *producer, const char *name, const char *label,
+                                     Error *err)
+{
+    rd_kafka_topic_t *topic = strmap_get(&producer->by_name, str_of(name));
+    if (topic)
+        return topic;
+    topic = kafka_topic_new(producer->client, name, arena_strdup(&producer->names, label));
+    if (topic)
+        strmap_put(&producer->by_name, str_of(name), topic);
+    else
+        kafka_fail(producer->client, rd_kafka_last_error(), "use a topic", err);
+    return topic;
+}
+
+static bool adopt(KafkaProducer *producer, const Shape *const *shapes, size_t count, Error *err)
+{
+    char *names[TOPICS_PER_REQUEST];
+    const char *missing[TOPICS_PER_REQUEST];
+    size_t missing_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        names[i] = names_sanitise_topic(shapes[i]->topic);
+        bool is_known = strmap_get(&producer->by_name, str_of(names[i]));
+        for (size_t k = 0; !is_known && k < missing_count; k++)
+            is_known = str_same(missing[k], names[i]);
+        if (!is_known)
+            missing[missing_count++] = names[i];
+    }
+    bool ok = missing_count == 0 || kafka_create_topics(producer->client, missing, missing_count,
+                                                        TOPIC_OF_TABLE, false, err);
+    for (size_t i = 0; i < count; i++) {
+        rd_kafka_topic_t *topic =
+            ok ? topic_named(producer, names[i], shapes[i]->label, err) : NULL;
+        intmap_put(&producer->by_serial, shapes[i]->serial, topic);
+        ok = topic != NULL;
+        free(names[i]);
+    }
+    return ok;
+}
+
+bool kafka_producer_prepare(KafkaProducer *producer, const Record *records, size_t count,
+                            Error *err)
+{
+    const Shape *fresh[TOPICS_PER_REQUEST];
+    size_t fresh_count = 0;
+    const Shape *last = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const Record *record = &records[i];
+        if (!record->shape || record->shape == last ||
+            (record->kind == RECORD_EVENT && !record_is_event(record, EVENT_TABLE_ADDED)))
+            continue;
+        last = record->shape;
+        if (intmap_get(&producer->by_serial, last->serial))
+            continue;
+        intmap_put(&producer->by_serial, last->serial, fresh); /* until adopt replaces it */
+        fresh[fresh_count++] = last;
+        if (fresh_count == COUNT_OF(fresh)) {
+            if (!adopt(producer, fresh, fresh_count, err))
+                return false;
+            fresh_count = 0;
+        }
+    }
+    return adopt(producer, fresh, fresh_count, err);
+}
+
+static bool begin(KafkaProducer *producer, Error *err)
+{
+    rd_kafka_error_t *error = rd_kafka_begin_transaction(producer->client->handle);
+    if (error) {
+        rd_kafka_resp_err_t code = rd_kafka_error_code(error);
+        rd_kafka_error_destroy(error);
+        return fail(producer, code, "begin a transaction", err);
+    }
+    producer->client->trouble = RD_KAFKA_RESP_ERR_NO_ERROR;
+    producer->is_in_transaction = true;
+    producer->began_ms = clock_steady_ms();
+    return true;
+}
+
+static rd_kafka_resp_err_t enqueue(KafkaProducer *producer, rd_kafka_topic_t *topic,
+                                   int32_t partition, const Message *message)
+{
+    Str key = message->key;
+    Str value = message->value;
+    if (!message->other_key.ptr)
+        return rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, (void *)value.ptr, value.len,
+                                key.ptr, key.len, NULL)
+                   ? rd_kafka_last_error()
+                   : RD_KAFKA_RESP_ERR_NO_ERROR;
+    return rd_kafka_producev(
+        producer->client->handle, RD_KAFKA_V_RKT(topic), RD_KAFKA_V_PARTITION(partition),
+        RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(key.ptr, key.len),
+        RD_KAFKA_V_VALUE((void *)value.ptr, value.len),
+        RD_KAFKA_V_HEADER(message->other_key_header, message->other_key.ptr,
+                          (ssize_t)message->other_key.len),
+        RD_KAFKA_V_END);
+}
+
+static bool send_to(KafkaProducer *producer, rd_kafka_topic_t *topic, int32_t partition,
+                    const Message *message, Error *err)
+{
+    const char *doing = "send records";
+    if (!producer->is_in_transaction && !begin(producer, err))
+        return false;
+    rd_kafka_resp_err_t code = enqueue(producer, topic, partition, message);
+    if (!code)
+        return true;
+    KafkaWait wait = kafka_wait_for(producer->timeout_ms);
+    /* A record larger than the whole queue finds it full even when it is empty. */
+    for (bool was_empty = false; code == RD_KAFKA_RESP_ERR__QUEUE_FULL;) {
+        if (was_empty) {
+            kafka_fail_message(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, rd_kafka_topic_opaque(topic),
+                               message->key, message->key.len + message->value.len, err);
+            return error_remedy(err, "Raise cdc.kafka.queue.buffering.max.kbytes above its size.");
+        }
+        rd_kafka_poll(producer->client->handle, QUEUE_FULL_MS);
+        if (!kafka_may_wait(producer->client, wait, doing, err))
+            return false;
+        was_empty = rd_kafka_outq_len(producer->client->handle) == 0;
+        code = enqueue(producer, topic, partition, message);
+    }
+    if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
+        return kafka_fail_message(code, rd_kafka_topic_opaque(topic), message->key,
+                                  message->key.len + message->value.len, err);
+    return !code || fail(producer, code, doing, err);
+}
+
+bool kafka_producer_send_row(KafkaProducer *producer, const Message *message, Error *err)
+{
+    if (producer->last_serial != message->shape->serial) {
+        producer->last_serial = message->shape->serial;
+        producer->last_topic = intmap_get(&producer->by_serial, producer->last_serial);
+    }
+    /* Records with no key share a partition, which keeps them in order. */
+    return send_to(producer, producer->last_topic, message->key.ptr ? RD_KAFKA_PARTITION_UA : 0,
+                   message, err);
+}
+
+bool kafka_producer_send(KafkaProducer *producer, const char *topic, bool is_spread,
+                         const Message *message, Error *err)
+{
+    rd_kafka_topic_t *handle = topic_named(producer, topic, topic, err);
+    return handle && send_to(producer, handle, is_spread ? RD_KAFKA_PARTITION_UA : 0, message, err);
+}
+
+bool kafka_producer_commit(KafkaProducer *producer, Error *err)
+{
+    if (producer->is_in_transaction &&
+        !insist(producer, rd_kafka_commit_transaction, "commit a transaction", err))
+        return false;
+    producer->is_in_transaction = false;
+    return true;
+}
+
+int64_t kafka_producer_transaction_age_ms(const KafkaProducer *producer)
+{
+    return producer->is_in_transaction ? clock_steady_ms() - producer->began_ms : 0;
+}
+
+bool kafka_producer_is_fenced(const KafkaProducer *producer)
+{
+    return rd_kafka_fatal_error(producer->client->handle, NULL, 0) == RD_KAFKA_RESP_ERR__FENCED;
+}

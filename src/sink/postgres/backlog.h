@@ -1,0 +1,21 @@
+/* backlog.h: row changes held back so that they reach PostgreSQL in bulk. Each key keeps only its
+ * net change, so a table's backlog goes out as one DELETE, one COPY of the new rows and one upsert
+ * of the rest. One thread at a time. */
+#pragma once
+#include "sink/postgres/link.h"
+#include "sink/target/target.h"
+
+typedef struct Backlog Backlog;
+
+/* Borrows both. A table's part hangs on its `prepared`. */
+Backlog *backlog_new(const Config *config, Link *link);
+/* Its tables must have been released. */
+void backlog_free(Backlog *backlog);
+
+/* As in a Dialect. Both copy the row, and send everything once enough is held. */
+bool backlog_upsert(Backlog *backlog, TargetTable *table, const Value *row, bool is_new, Error *err);
+bool backlog_remove(Backlog *backlog, TargetTable *table, const Value *row, Error *err);
+
+bool backlog_send_table(Backlog *backlog, TargetTable *table, Error *err);
+bool backlog_send_all(Backlog *backlog, Error *err);
+void backlog_release(Backlog *backlog, TargetTable *table);

@@ -1,0 +1,345 @@
+#include "sink/postgres/link.h"
+
+#include <poll.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/map.h"
+
+enum {
+    POLL_MS = 250,
+    STOP_GRACE_MS = 5000,
+    LOGON_MS = 30000,
+    MAX_IN_FLIGHT = 512,
+    MAX_IN_FLIGHT_BYTES = 4 << 20,
+    MAX_PREPARED = 1000, /* each takes tens of kilobytes in the server */
+};
+
+struct Link {
+    PGconn *connection;
+    Latch *stop;
+    StrMap prepared; /* the name of each statement, by its text */
+    Arena names;
+    VEC(const char *) in_flight; /* the subject of each result to come */
+    Arena subjects;
+    size_t unconfirmed_bytes;
+};
+
+static bool has_class(const char *state, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (str_starts_with(str_of(state), str_of(*prefixes)))
+            return true;
+    return false;
+}
+
+static ErrorCode meaning_of(const char *state)
+{
+    /* Connections, conflicts, resources, timeouts and shutdowns, and a standby not yet promoted. */
+    static const char *const passing[] = {"08", "40", "53", "55P03", "57", "58", "25006", "25P03", NULL};
+    static const char *const denied[] = {"28", "42501", NULL};
+    if (has_class(state, denied))
+        return ERR_SINK_ACCESS;
+    /* Out of lock slots: the same transaction would fail the same way. */
+    if (str_same(state, "53200"))
+        return ERR_SINK_REFUSED;
+    return !state || has_class(state, passing) ? ERR_SINK_UNAVAILABLE : ERR_SINK_REFUSED;
+}
+
+static Str first_line(const char *text)
+{
+    return (Str){text, strcspn(text, "\n")};
+}
+
+/* The server's detail and context quote rows, and so do the messages of class 22. */
+static bool fail(Link *link, const PGresult *result, Error *err)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (!state)
+        return error_set(err, ERR_SINK_UNAVAILABLE, "PostgreSQL: %.*s",
+                         STR_ARG(first_line(PQerrorMessage(link->connection))));
+    Str message = str_of(PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    const char *detail = log_sensitive() ? PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL) : NULL;
+    const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
+    if (str_starts_with(str_of(state), STR("22")) && !log_sensitive())
+        message = str_trim((Str){message.ptr, strcspn(message.ptr, "\":")});
+    return error_set(err, meaning_of(state), "PostgreSQL: %.*s (SQLSTATE %s)%s%s%s%s",
+                     STR_ARG(message), state, detail ? " " : "", str_of(detail).ptr, hint ? " " : "",
+                     str_of(hint).ptr);
+}
+
+/* libpq gives no SQLSTATE for a failed connection, except within its verbose message. */
+static bool fail_to_connect(PGconn *connection, Error *err)
+{
+    const char *message = PQerrorMessage(connection);
+    bool is_refused = PQconnectionNeedsPassword(connection) || strstr(message, ":  28") ||
+                      strstr(message, ":  3D000") || strstr(message, ":  42501");
+    ErrorCode code = is_refused ? ERR_SINK_ACCESS : ERR_SINK_UNAVAILABLE;
+    if (str_starts_with(str_of(message), STR("invalid ")))
+        code = ERR_CONFIG;
+    return error_set(err, code, "PostgreSQL: %.*s", STR_ARG(first_line(message)));
+}
+
+static bool await_socket(Link *link, short events, int64_t started_ms, Error *err)
+{
+    struct pollfd socket = {.fd = PQsocket(link->connection), .events = events};
+    while (socket.fd >= 0 && poll(&socket, 1, POLL_MS) <= 0)
+        if (link->stop && latch_is_set(link->stop) && clock_steady_ms() - started_ms > STOP_GRACE_MS)
+            return error_set(err, ERR_INTERRUPTED, "stopped while waiting for PostgreSQL");
+    return true;
+}
+
+/* The next result, which is NULL at the end of a statement's. */
+static bool next_result(Link *link, PGresult **result, Error *err)
+{
+    int64_t started_ms = clock_steady_ms();
+    *result = NULL;
+    for (;;) {
+        int unsent = PQflush(link->connection);
+        if (unsent < 0)
+            return fail(link, NULL, err);
+        if (!PQisBusy(link->connection))
+            break;
+        if (!await_socket(link, unsent ? POLLIN | POLLOUT : POLLIN, started_ms, err))
+            return false;
+        if (!PQconsumeInput(link->connection))
+            return fail(link, NULL, err);
+    }
+    *result = PQgetResult(link->connection);
+    return true;
+}
+
+static bool is_failure(const PGresult *result)
+{
+    return PQresultStatus(result) == PGRES_FATAL_ERROR;
+}
+
+/* The first failure among a statement's results, or else the last of them. */
+static PGresult *outcome(Link *link, Error *err)
+{
+    PGresult *kept = NULL;
+    for (PGresult *result; next_result(link, &result, err);) {
+        if (!result)
+            return kept || fail(link, NULL, err) ? kept : NULL;
+        bool replaces = !kept || !is_failure(kept);
+        PQclear(replaces ? kept : result);
+        kept = replaces ? result : kept;
+        if (PQresultStatus(kept) == PGRES_COPY_IN || PQstatus(link->connection) == CONNECTION_BAD)
+            return kept;
+    }
+    PQclear(kept);
+    return NULL;
+}
+
+static PGresult *success(Link *link, Error *err)
+{
+    PGresult *result = outcome(link, err);
+    if (!result || !is_failure(result))
+        return result;
+    fail(link, result, err);
+    PQclear(result);
+    return NULL;
+}
+
+static bool succeeds(Link *link, Error *err)
+{
+    PGresult *result = success(link, err);
+    bool ok = result != NULL;
+    PQclear(result);
+    return ok;
+}
+
+bool link_drain(Link *link, Error *err)
+{
+    if (PQpipelineStatus(link->connection) == PQ_PIPELINE_OFF)
+        return true;
+    if (!PQpipelineSync(link->connection))
+        return fail(link, NULL, err);
+    for (size_t i = 0; i < link->in_flight.count; i++)
+        if (!succeeds(link, err))
+            return error_context(err, "%s", link->in_flight.items[i]);
+    link->in_flight.count = link->unconfirmed_bytes = 0;
+    arena_reset(&link->subjects);
+    PGresult *synced;
+    if (!next_result(link, &synced, err))
+        return false;
+    PQclear(synced);
+    return PQexitPipelineMode(link->connection) || fail(link, NULL, err);
+}
+
+static size_t bytes_in(LinkValues values)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < values.count; i++)
+        bytes += values.lengths ? (size_t)values.lengths[i] : str_of(values.values[i]).len;
+    return bytes;
+}
+
+bool link_send(Link *link, const char *subject, const char *sql, LinkValues values, Error *err)
+{
+    PGconn *connection = link->connection;
+    if (link->prepared.table.count >= MAX_PREPARED) {
+        strmap_free(&link->prepared);
+        arena_reset(&link->names);
+        if (!link_execute(link, "DEALLOCATE ALL", err))
+            return false;
+    }
+    if (!PQenterPipelineMode(connection))
+        return fail(link, NULL, err);
+    subject = arena_strdup(&link->subjects, subject);
+    char *name = strmap_get(&link->prepared, str_of(sql));
+    if (!name) {
+        name = arena_printf(&link->names, "redotap_%zu", link->prepared.table.count);
+        strmap_put(&link->prepared, str_of(sql), name);
+        if (!PQsendPrepare(connection, name, sql, 0, NULL))
+            return fail(link, NULL, err);
+        VEC_PUSH(link->in_flight, subject);
+    }
+    if (!PQsendQueryPrepared(connection, name, (int)values.count, values.values, values.lengths,
+                             values.formats, 0))
+        return fail(link, NULL, err);
+    VEC_PUSH(link->in_flight, subject);
+    /* libpq would buffer without limit for a server that is slow to read. */
+    link->unconfirmed_bytes += bytes_in(values);
+    return (link->in_flight.count < MAX_IN_FLIGHT && link->unconfirmed_bytes < MAX_IN_FLIGHT_BYTES) ||
+           link_drain(link, err);
+}
+
+PGresult *link_query(Link *link, const char *sql, LinkValues values, Error *err)
+{
+    if (!link_drain(link, err))
+        return NULL;
+    int is_sent = values.count == 0
+                      ? PQsendQuery(link->connection, sql)
+                      : PQsendQueryParams(link->connection, sql, (int)values.count, NULL,
+                                          values.values, values.lengths, values.formats, 0);
+    return is_sent || fail(link, NULL, err) ? success(link, err) : NULL;
+}
+
+bool link_execute(Link *link, const char *sql, Error *err)
+{
+    bool ignored;
+    return link_ask(link, sql, (LinkValues){0}, &ignored, err);
+}
+
+bool link_ask(Link *link, const char *sql, LinkValues values, bool *answer, Error *err)
+{
+    PGresult *result = link_query(link, sql, values, err);
+    bool ok = result != NULL;
+    *answer = ok && PQntuples(result) > 0 && str_same(PQgetvalue(result, 0, 0), "t");
+    PQclear(result);
+    return ok;
+}
+
+bool link_copy(Link *link, const char *sql, Str rows, bool *has_conflict, Error *err)
+{
+    enum { CHUNK_BYTES = 64 << 10 };
+    char *guarded = mem_printf("SAVEPOINT redotap_copy; %s", sql);
+    bool ok = link_execute(link, guarded, err);
+    free(guarded);
+    for (size_t done = 0; ok && done < rows.len; done += CHUNK_BYTES)
+        ok = PQputCopyData(link->connection, rows.ptr + done,
+                           (int)MIN(rows.len - done, (size_t)CHUNK_BYTES)) == 1 ||
+             fail(link, NULL, err);
+    ok = ok && (PQputCopyEnd(link->connection, NULL) == 1 || fail(link, NULL, err));
+    PGresult *result = ok ? outcome(link, err) : NULL;
+    if (!result)
+        return false;
+    *has_conflict = str_same(PQresultErrorField(result, PG_DIAG_SQLSTATE), "23505");
+    ok = *has_conflict || !is_failure(result) || fail(link, result, err);
+    PQclear(result);
+    return ok && link_execute(link,
+                              *has_conflict ? "ROLLBACK TO redotap_copy; RELEASE redotap_copy"
+                                            : "RELEASE redotap_copy",
+                              err);
+}
+
+static void on_notice(void *context, const char *message)
+{
+    (void)context;
+    log_debug("PostgreSQL: %.*s", STR_ARG(first_line(message)));
+}
+
+static bool await_logon(Link *link, Error *err)
+{
+    PGconn *connection = link->connection;
+    int64_t started_ms = clock_steady_ms();
+    PQsetErrorVerbosity(connection, PQERRORS_VERBOSE);
+    PostgresPollingStatusType step = PGRES_POLLING_WRITING;
+    while (step != PGRES_POLLING_OK && PQstatus(connection) != CONNECTION_BAD) {
+        struct pollfd socket = {.fd = PQsocket(connection),
+                                .events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT};
+        if (poll(&socket, 1, POLL_MS) > 0)
+            step = PQconnectPoll(connection);
+        else if (link->stop && latch_is_set(link->stop))
+            return error_set(err, ERR_INTERRUPTED, "stopped while waiting for PostgreSQL");
+        else if (clock_steady_ms() - started_ms > LOGON_MS)
+            return error_set(err, ERR_SINK_UNAVAILABLE, "PostgreSQL: %s did not answer in %d s",
+                             PQhost(connection), LOGON_MS / 1000);
+    }
+    PQsetErrorVerbosity(connection, PQERRORS_DEFAULT);
+    return step == PGRES_POLLING_OK || fail_to_connect(connection, err);
+}
+
+static bool finish_connecting(Link *link, Error *err)
+{
+    PGconn *connection = link->connection;
+    if (!await_logon(link, err))
+        return false;
+    PQsetNoticeProcessor(connection, on_notice, NULL);
+    /* Every search is by key, in tables whose statistics may say that they are empty. */
+    return (PQsetnonblocking(connection, 1) == 0 || fail(link, NULL, err)) &&
+           link_execute(link,
+                        "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET TimeZone = 'UTC';"
+                        "SET IntervalStyle = 'iso_8601'; SET extra_float_digits = 3;"
+                        "SET bytea_output = 'hex'; SET jit = off; SET enable_seqscan = off;"
+                        "SET enable_hashjoin = off; SET enable_mergejoin = off",
+                        err);
+}
+
+Link *link_open(const char *url, Latch *stop, Error *err)
+{
+    /* The parser's own message can quote the password. */
+    PQconninfoOption *parsed = PQconninfoParse(url, NULL);
+    if (!parsed) {
+        error_record(err, ERR_CONFIG,
+                     "cdc.sink.url is not a PostgreSQL connection string, such as "
+                     "postgresql://user:password@host:5432/database");
+        return NULL;
+    }
+    PQconninfoFree(parsed);
+    /* What the URL sets wins, since it comes last. */
+    static const char *const keys[] = {"fallback_application_name",
+                                       "keepalives_idle",
+                                       "keepalives_interval",
+                                       "keepalives_count",
+                                       "dbname",
+                                       NULL};
+    const char *const values[] = {"redotap", "30", "10", "3", url, NULL};
+    Link *link = mem_new(sizeof *link);
+    link->stop = stop;
+    link->connection = PQconnectStartParams(keys, values, 1);
+    ASSERT(link->connection);
+    if (finish_connecting(link, err))
+        return link;
+    link_close(link);
+    return NULL;
+}
+
+void link_close(Link *link)
+{
+    if (!link)
+        return;
+    PQfinish(link->connection);
+    strmap_free(&link->prepared);
+    arena_free(&link->names);
+    arena_free(&link->subjects);
+    VEC_FREE(link->in_flight);
+    free(link);
+}
+
+PGconn *link_connection(Link *link)
+{
+    return link->connection;
+}

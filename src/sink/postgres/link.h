@@ -1,0 +1,41 @@
+/* link.h: a connection to PostgreSQL. Statements that return nothing are prepared once and sent in
+ * a pipeline, so a failure may be reported by a later call. After any failure in a transaction the
+ * link is closed and another is opened. One thread at a time. */
+#pragma once
+#include <libpq-fe.h>
+
+#include "base/error.h"
+#include "base/latch.h"
+#include "base/str.h"
+
+typedef struct Link Link;
+
+/* stop may be NULL. */
+Link *link_open(const char *url, Latch *stop, Error *err);
+void link_close(Link *link);
+PGconn *link_connection(Link *link);
+
+typedef struct LinkValues {
+    size_t count;
+    const char *const *values; /* NULL for NULL */
+    const int *lengths;        /* with formats, for binary values; or NULL */
+    const int *formats;
+} LinkValues;
+
+#define LINK_VALUES(...)                                                  \
+    ((LinkValues){.count = COUNT_OF(((const char *[]){__VA_ARGS__})), \
+                  .values = (const char *[]){__VA_ARGS__}})
+
+/* Sends a statement and does not wait. `subject` names it in a message. */
+bool link_send(Link *link, const char *subject, const char *sql, LinkValues values, Error *err);
+/* Waits for all that was sent. */
+bool link_drain(Link *link, Error *err);
+
+/* These wait. With no values, sql may hold several statements. The caller clears the result. */
+PGresult *link_query(Link *link, const char *sql, LinkValues values, Error *err);
+bool link_execute(Link *link, const char *sql, Error *err);
+/* Whether the first cell of a query is true. No row is false. */
+bool link_ask(Link *link, const char *sql, LinkValues values, bool *answer, Error *err);
+
+/* Runs a COPY FROM STDIN. If a row's key is taken, nothing is copied and *has_conflict is set. */
+bool link_copy(Link *link, const char *sql, Str rows, bool *has_conflict, Error *err);

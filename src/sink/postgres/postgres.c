@@ -1,0 +1,394 @@
+/* The PostgreSQL sink. Source transactions and the state that follows them are applied in one
+ * target transaction. */
+#include "format/change.h"
+#include "sink/postgres/backlog.h"
+#include "sink/postgres/lease.h"
+#include "sink/postgres/types.h"
+#include "sink/target/sql.h"
+
+typedef struct Postgres {
+    Target target;
+    Lease *lease;
+    Link *link; /* NULL after a failed recovery */
+    Backlog *backlog;
+    bool is_in_transaction;
+    Arena scratch;
+} Postgres;
+
+static Postgres *postgres_of(Target *target)
+{
+    return (Postgres *)target;
+}
+
+static bool check_connected(const Postgres *postgres, Error *err)
+{
+    return postgres->link || error_set(err, ERR_SINK_UNAVAILABLE, "PostgreSQL: not connected");
+}
+
+/* Changes to different tables are reordered, so the user's foreign keys can only hold at the end. */
+static bool begin(Target *target, Error *err)
+{
+    Postgres *postgres = postgres_of(target);
+    if (postgres->is_in_transaction)
+        return true;
+    postgres->is_in_transaction =
+        check_connected(postgres, err) &&
+        link_execute(postgres->link,
+                     "BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL DEFERRED", err) &&
+        (!sink_is_owner(&target->sink) || lease_check(postgres->lease, postgres->link, err));
+    return postgres->is_in_transaction;
+}
+
+static bool settle(Target *target, TargetTable *table, Error *err)
+{
+    return backlog_send_table(postgres_of(target)->backlog, table, err);
+}
+
+static void release(Target *target, TargetTable *table)
+{
+    backlog_release(postgres_of(target)->backlog, table);
+}
+
+static bool execute(Target *target, TargetTable *table, const char *sql, Error *err)
+{
+    Link *link = postgres_of(target)->link;
+    return settle(target, table, err) && link_drain(link, err) &&
+           (link_execute(link, sql, err) || error_context(err, "%s", table->quoted));
+}
+
+static LinkValues values_of(Postgres *postgres, const Statement *statement)
+{
+    Arena *arena = &postgres->scratch;
+    size_t count = statement->parameters.count;
+    arena_reset(arena);
+    const char **values = arena_new(arena, count * sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        Parameter parameter = statement->parameters.items[i];
+        Value value = types_input(postgres->target.sink.config, parameter.column, parameter.value, arena);
+        if (value.state == VALUE_PRESENT)
+            values[i] = arena_copy(arena, value_text(value)).ptr;
+    }
+    return (LinkValues){.count = count, .values = values};
+}
+
+static bool run(Target *target, TargetTable *table, Statement *statement, Error *err)
+{
+    Postgres *postgres = postgres_of(target);
+    return settle(target, table, err) &&
+           link_send(postgres->link, table->quoted, buf_cstr(&statement->sql),
+                     values_of(postgres, statement), err);
+}
+
+static bool query(Target *target, TargetTable *table, Statement *statement, RowTaker taker,
+                  Error *err)
+{
+    Postgres *postgres = postgres_of(target);
+    PGresult *result =
+        link_query(postgres->link, buf_cstr(&statement->sql), values_of(postgres, statement), err);
+    if (!result)
+        return error_context(err, "%s", table->quoted);
+    Value *cells = mem_new(((size_t)PQnfields(result) + 1) * sizeof *cells);
+    bool ok = true;
+    for (int row = 0; ok && row < PQntuples(result); row++) {
+        for (int i = 0; i < PQnfields(result); i++) {
+            Str text = {PQgetvalue(result, row, i), (size_t)PQgetlength(result, row, i)};
+            cells[i] = PQgetisnull(result, row, i) ? (Value){.state = VALUE_NULL} : value_of(text);
+        }
+        ok = taker.take(taker.context, cells, err);
+    }
+    free(cells);
+    PQclear(result);
+    return ok;
+}
+
+static bool upsert(Target *target, TargetTable *table, const Value *row, bool is_new, Error *err)
+{
+    return backlog_upsert(postgres_of(target)->backlog, table, row, is_new, err);
+}
+
+static bool remove_row(Target *target, TargetTable *table, const Value *row, Error *err)
+{
+    return backlog_remove(postgres_of(target)->backlog, table, row, err);
+}
+
+static bool describe(Target *target, TargetTable *table, Definition *definition, Error *err)
+{
+    PGresult *result = link_query(
+        postgres_of(target)->link,
+        "SELECT attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),"
+        " coalesce(array_position(conkey, attnum), 0), attnotnull, atthasdef OR attidentity <> '',"
+        " attgenerated <> '' OR attidentity = 'a', typcategory = 'S' "
+        "FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
+        " LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p' "
+        "WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+        LINK_VALUES(table->quoted), err);
+    if (!result)
+        return false;
+    Arena *arena = &table->arena;
+    definition->count = (size_t)PQntuples(result);
+    definition->columns = arena_new(arena, definition->count * sizeof(TargetColumn));
+    for (int row = 0; row < PQntuples(result); row++)
+        definition->columns[row] = (TargetColumn){
+            .name = arena_strdup(arena, PQgetvalue(result, row, 0)),
+            .type = arena_strdup(arena, PQgetvalue(result, row, 1)),
+            .cast = arena_strdup(arena, PQgetvalue(result, row, 2)),
+            .key_position = (int)strtol(PQgetvalue(result, row, 3), NULL, 10),
+            .not_null = *PQgetvalue(result, row, 4) == 't',
+            .has_default = *PQgetvalue(result, row, 5) == 't',
+            .is_generated = *PQgetvalue(result, row, 6) == 't',
+            .is_text = *PQgetvalue(result, row, 7) == 't',
+        };
+    PQclear(result);
+    return true;
+}
+
+static bool add_drop_key(Target *target, TargetTable *table, Buf *sql, Error *err)
+{
+    PGresult *result = link_query(
+        postgres_of(target)->link,
+        "SELECT conname FROM pg_constraint WHERE conrelid = to_regclass($1) AND contype = 'p'",
+        LINK_VALUES(table->quoted), err);
+    if (!result)
+        return false;
+    if (PQntuples(result) > 0)
+        buf_printf(sql, "ALTER TABLE %s DROP CONSTRAINT %s;", table->quoted,
+                   sql_quote(PQgetvalue(result, 0, 0), &table->arena));
+    PQclear(result);
+    return true;
+}
+
+/* A change of kind goes through text; a time takes its ISO 8601 form on the way. */
+static void add_retype(Buf *sql, TargetTable *table, const TargetColumn *column, const char *type)
+{
+    const char *name = sql_quote(column->name, &table->arena);
+    buf_printf(sql, "ALTER TABLE %s ALTER %s TYPE %s", table->quoted, name, type);
+    if (!types_widen(column->type, type, &table->arena))
+        buf_printf(sql,
+                   strstr(column->type, "timestamp") ? " USING (to_json(%s) #>> '{}')::%s"
+                                                     : " USING %s::text::%s",
+                   name, strstr(type, "character") ? "text" : type);
+    buf_add_char(sql, ';');
+}
+
+static bool redefine(Target *target, TargetTable *table, Definition wanted, Error *err)
+{
+    const TargetColumn *existing = table->definition.columns;
+    bool changes_key = false;
+    for (size_t i = 0; i < wanted.count; i++)
+        changes_key = changes_key || existing[i].key_position != wanted.columns[i].key_position;
+    Buf sql = {0};
+    bool ok = !changes_key || add_drop_key(target, table, &sql, err);
+    for (size_t i = 0; i < wanted.count; i++) {
+        if (!str_same(existing[i].type, wanted.columns[i].type))
+            add_retype(&sql, table, &existing[i], wanted.columns[i].type);
+        if (existing[i].not_null && !wanted.columns[i].not_null)
+            buf_printf(&sql, "ALTER TABLE %s ALTER %s DROP NOT NULL;", table->quoted,
+                       sql_quote(existing[i].name, &table->arena));
+    }
+    if (changes_key)
+        sql_add_primary_key(&sql, arena_printf(&table->arena, "ALTER TABLE %s ADD ", table->quoted),
+                            wanted);
+    ok = ok && execute(target, table, buf_cstr(&sql), err);
+    buf_free(&sql);
+    return ok;
+}
+
+static bool create_schema(Target *target, const char *schema, Error *err)
+{
+    return lease_create_schema(postgres_of(target)->link, schema, err);
+}
+
+static void add_placeholder(Buf *sql, const TargetColumn *column, size_t number)
+{
+    buf_printf(sql, "$%zu::%s", number, column->cast);
+}
+
+/* TRUNCATE and some ALTERs hide rows from older snapshots, so the lock comes before the snapshot. */
+static bool begin_reading(Target *target, TargetTable *table, Error *err)
+{
+    Link *link = postgres_of(target)->link;
+    bool exists;
+    if (!link_ask(link, "SELECT to_regclass($1) IS NOT NULL", LINK_VALUES(table->quoted), &exists, err))
+        return false;
+    Buf *sql = &statement_start(target, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")->sql;
+    if (exists)
+        buf_printf(sql, "; LOCK TABLE %s IN ACCESS SHARE MODE", table->quoted);
+    return link_execute(link, buf_cstr(sql), err);
+}
+
+static void end_reading(Target *target)
+{
+    Error ignored; /* the next statement meets the same fault */
+    link_execute(postgres_of(target)->link, "ROLLBACK", &ignored);
+}
+
+static Value stored(Target *target, const TargetColumn *column, Value value, Arena *arena)
+{
+    return types_stored(target->sink.config, column, value, arena);
+}
+
+static const Dialect dialect = {
+    .has_schemas = true,
+    .max_name_bytes = 63,
+    .reserved_columns = (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},
+    .row_address = "tableoid, ctid",
+    .truncate = "TRUNCATE",
+    .parking_options = "ON COMMIT DELETE ROWS",
+    .add_placeholder = add_placeholder,
+    .type_of = types_type_of,
+    .widen = types_widen,
+    .describe = describe,
+    .redefine = redefine,
+    .create_schema = create_schema,
+    .begin = begin,
+    .execute = execute,
+    .run = run,
+    .upsert = upsert,
+    .remove = remove_row,
+    .settle = settle,
+    .release = release,
+    .begin_reading = begin_reading,
+    .end_reading = end_reading,
+    .query = query,
+    .stored = stored,
+    .canonical = types_canonical,
+};
+
+static bool connect_to_server(Postgres *postgres, Error *err)
+{
+    const Sink *sink = &postgres->target.sink;
+    const char *url = sink_required(sink, OPT_SINK_URL, err);
+    postgres->link = url ? link_open(url, sink->settings.stop, err) : NULL;
+    postgres->backlog = backlog_new(sink->config, postgres->link);
+    return postgres->link != NULL;
+}
+
+static void disconnect(Postgres *postgres)
+{
+    target_forget(&postgres->target);
+    backlog_free(postgres->backlog);
+    link_close(postgres->link);
+    postgres->backlog = NULL;
+    postgres->link = NULL;
+    postgres->is_in_transaction = false;
+}
+
+static bool postgres_open(Sink *sink, Error *err)
+{
+    Postgres *postgres = (Postgres *)sink;
+    postgres->lease = lease_new(sink->config);
+    return target_open(&postgres->target, &dialect, err) && connect_to_server(postgres, err) &&
+           (!sink_is_owner(sink) ||
+            lease_take(postgres->lease, postgres->link, sink->settings.access == SINK_OWN, err));
+}
+
+static void postgres_close(Sink *sink)
+{
+    Postgres *postgres = (Postgres *)sink;
+    disconnect(postgres);
+    target_close(&postgres->target);
+    lease_free(postgres->lease);
+    arena_free(&postgres->scratch);
+}
+
+static bool postgres_read_state(Sink *sink, State *state, Error *err)
+{
+    Postgres *postgres = (Postgres *)sink;
+    return check_connected(postgres, err) &&
+           lease_read_state(postgres->lease, postgres->link, state, err);
+}
+
+static bool postgres_encode(const Sink *sink, SinkBatch *batch, size_t *failed, Error *err)
+{
+    for (*failed = 0; *failed < batch->count; ++*failed) {
+        const Record *record = &batch->records[*failed];
+        if (!target_check_key(record, err) ||
+            !types_check_row(sink->config, record->shape, record_before(record), err) ||
+            !types_check_row(sink->config, record->shape, record_after(record), err))
+            return false;
+    }
+    return true;
+}
+
+static bool postgres_commit(Sink *sink, const State *changes, Error *err)
+{
+    Postgres *postgres = (Postgres *)sink;
+    bool ok = begin(&postgres->target, err) && backlog_send_all(postgres->backlog, err) &&
+              lease_write_state(postgres->lease, postgres->link, changes, err) &&
+              link_execute(postgres->link, "COMMIT", err);
+    postgres->is_in_transaction = false;
+    return ok;
+}
+
+static bool postgres_recover(Sink *sink, Error *err)
+{
+    Postgres *postgres = (Postgres *)sink;
+    disconnect(postgres);
+    if (connect_to_server(postgres, err) &&
+        (!sink_is_owner(sink) || lease_resume(postgres->lease, postgres->link, err)))
+        return true;
+    disconnect(postgres);
+    return false;
+}
+
+typedef struct Check {
+    const char *question; /* true when all is well; `wanted` is the state's schema */
+    SinkSeverity severity;
+    const char *text;
+    const char *remedy;
+} Check;
+
+static const Check checks[] = {
+    {"NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'", SINK_BLOCKING,
+     "the PostgreSQL database is read-only", "Point cdc.sink.url at the primary."},
+    {"coalesce((SELECT has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, 'CREATE') "
+     "FROM pg_namespace WHERE nspname = wanted), has_database_privilege(current_database(), 'CREATE'))",
+     SINK_BLOCKING, "the PostgreSQL user cannot create the state's tables",
+     "Run GRANT CREATE ON DATABASE, or name a schema of the user's own in cdc.sink.state.schema."},
+    {"has_database_privilege(current_database(), 'CREATE')", SINK_WARNING,
+     "the PostgreSQL user cannot create schemas",
+     "Run GRANT CREATE ON DATABASE, or create each target schema for the user beforehand."},
+    {"has_database_privilege(current_database(), 'TEMP')", SINK_BLOCKING,
+     "the PostgreSQL user cannot create the temporary tables that key changes need",
+     "Run GRANT TEMP ON DATABASE."},
+    {"current_setting('server_encoding') = 'UTF8'", SINK_WARNING,
+     "the PostgreSQL database is not in UTF8, so a character that it lacks will stop capture",
+     "Create the database with ENCODING 'UTF8'."},
+};
+
+static void postgres_probe(Sink *sink, SinkFindings *findings)
+{
+    Postgres *postgres = (Postgres *)sink;
+    Error err;
+    State state = {0};
+    bool ok = postgres_open(sink, &err);
+    if (ok) {
+        PGconn *connection = link_connection(postgres->link);
+        sink_find(findings, SINK_FINE, NULL, "PostgreSQL %d answers, for user %s in database %s",
+                  PQserverVersion(connection) / 10000, PQuser(connection), PQdb(connection));
+    }
+    for (size_t i = 0; ok && i < COUNT_OF(checks); i++) {
+        bool is_well;
+        char *sql = mem_printf("SELECT %s FROM (SELECT $1::name AS wanted) given", checks[i].question);
+        ok = link_ask(postgres->link, sql, LINK_VALUES(config_text(sink->config, OPT_SINK_STATE_SCHEMA)),
+                      &is_well, &err);
+        if (ok && !is_well)
+            sink_find(findings, checks[i].severity, checks[i].remedy, "%s", checks[i].text);
+        free(sql);
+    }
+    if (!ok || !postgres_read_state(sink, &state, &err))
+        sink_find_error(findings, &err);
+    state_free(&state);
+}
+
+const SinkDriver postgres_driver = {
+    .size = sizeof(Postgres),
+    .open = postgres_open,
+    .close = postgres_close,
+    .read_state = postgres_read_state,
+    .write = target_write,
+    .commit = postgres_commit,
+    .recover = postgres_recover,
+    .probe = postgres_probe,
+    .encode = postgres_encode,
+};

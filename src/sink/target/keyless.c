@@ -1,0 +1,74 @@
+#include "sink/target/keyless.h"
+
+#include "sink/target/sql.h"
+
+/* A row's value of a large column need not be the one that the target was given. */
+static void add_search(Target *target, const TargetTable *table, const Value *row)
+{
+    Buf *sql = &target->statement.sql;
+    buf_printf(sql, "(SELECT %s FROM %s WHERE 1 = 1", target->dialect->row_address, table->quoted);
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        if (row[i].state == VALUE_UNKNOWN || column_is_large(&table->shape->columns[i]))
+            continue;
+        buf_add(sql, STR(" AND "));
+        sql_add_name(sql, table->columns[i]->name);
+        buf_add(sql, STR(" IS NOT DISTINCT FROM "));
+        statement_bind(target, table->columns[i], row[i]);
+    }
+    buf_add(sql, STR(" LIMIT 1)"));
+}
+
+static bool run_on_match(Target *target, TargetTable *table, const Value *row, Error *err)
+{
+    buf_printf(&target->statement.sql, " WHERE (%s) = ", target->dialect->row_address);
+    add_search(target, table, row);
+    return target->dialect->run(target, table, &target->statement, err);
+}
+
+static bool knows_any(const TargetTable *table, const Value *row)
+{
+    for (size_t i = 0; i < table->shape->column_count; i++)
+        if (row[i].state != VALUE_UNKNOWN)
+            return true;
+    return false;
+}
+
+static bool insert_if_missing(Target *target, TargetTable *table, const Value *row, Error *err)
+{
+    if (!knows_any(table, row))
+        return true;
+    Statement *statement = statement_start(target, "INSERT INTO %s (", table->quoted);
+    sql_add_columns(&statement->sql, table, row);
+    buf_add(&statement->sql, STR(") SELECT "));
+    statement_bind_row(target, table, row);
+    buf_add(&statement->sql, STR(" WHERE NOT EXISTS "));
+    add_search(target, table, row);
+    return target->dialect->run(target, table, statement, err);
+}
+
+bool keyless_update(Target *target, TargetTable *table, const Value *before, const Value *after,
+                    Error *err)
+{
+    if (!knows_any(table, after))
+        return true;
+    if (!insert_if_missing(target, table, before, err))
+        return false;
+    Buf *sql = &statement_start(target, "UPDATE %s", table->quoted)->sql;
+    Str separator = STR(" SET ");
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        if (after[i].state == VALUE_UNKNOWN)
+            continue;
+        buf_add(sql, separator);
+        sql_add_name(sql, table->columns[i]->name);
+        buf_add(sql, STR(" = "));
+        statement_bind(target, table->columns[i], after[i]);
+        separator = STR(", ");
+    }
+    return run_on_match(target, table, before, err);
+}
+
+bool keyless_delete(Target *target, TargetTable *table, const Value *before, Error *err)
+{
+    statement_start(target, "DELETE FROM %s", table->quoted);
+    return run_on_match(target, table, before, err);
+}

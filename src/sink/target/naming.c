@@ -1,0 +1,195 @@
+#include "sink/target/naming.h"
+
+#include "format/names.h"
+#include "sink/target/sql.h"
+
+static char *lower(char *name)
+{
+    for (char *c = name; *c; c++)
+        if (*c >= 'A' && *c <= 'Z')
+            *c = (char)(*c - 'A' + 'a');
+    return name;
+}
+
+bool naming_is_same(const Target *target, const char *a, const char *b)
+{
+    return target->dialect->has_schemas ? str_same(a, b) : str_equal_nocase(str_of(a), str_of(b));
+}
+
+/* Splits SOURCE=[schema.]table. */
+static bool read_mapping(const char *entry, Str *source, Str *schema, Str *name)
+{
+    const char *equals = strrchr(entry, '=');
+    if (!equals)
+        return false;
+    const char *dot = strchr(equals, '.');
+    *source = str_trim((Str){entry, (size_t)(equals - entry)});
+    *schema = str_trim((Str){equals + 1, dot ? (size_t)(dot - equals - 1) : 0});
+    *name = str_trim(str_of(dot ? dot + 1 : equals + 1));
+    return memchr(source->ptr, '.', source->len) && name->len > 0 && (!dot || schema->len > 0);
+}
+
+bool naming_check_options(const Target *target, Error *err)
+{
+    const Config *config = target->sink.config;
+    size_t count;
+    const char *const *entries = config_list(config, OPT_SINK_TABLE_MAP, &count);
+    for (size_t i = 0; i < count; i++) {
+        Str source;
+        Str schema;
+        Str name;
+        bool has_schemas = target->dialect->has_schemas;
+        if (!read_mapping(entries[i], &source, &schema, &name) || (schema.len && !has_schemas))
+            return error_set(err, ERR_CONFIG,
+                             "cdc.sink.table.map: \"%s\" is not [PDB.]OWNER.TABLE=%stable",
+                             entries[i], has_schemas ? "[schema.]" : "");
+    }
+    return names_check(config, OPT_SINK_SCHEMA_TEMPLATE, true, err) &&
+           names_check(config, OPT_SINK_TABLE_TEMPLATE, true, err);
+}
+
+static const char *from_template(const Target *target, TargetTable *table, Option option,
+                                 const char *fallback)
+{
+    const Config *config = target->sink.config;
+    const char *template = config_text(config, option);
+    char *made = names_expand(template ? template : fallback, config_text(config, OPT_TOPIC_PREFIX),
+                              table->shape);
+    char *name = arena_strdup(&table->arena, made);
+    free(made);
+    return target->dialect->has_schemas ? lower(name) : name;
+}
+
+/* An entry that spells the whole label wins over one that differs in case or lacks the PDB. */
+static void apply_mapping(const Target *target, TargetTable *table)
+{
+    const Shape *shape = table->shape;
+    Str label = str_of(shape->label);
+    Str without_pdb = str_of(shape->label + (shape->pdb ? strlen(shape->pdb) + 1 : 0));
+    const char *template_schema = table->schema;
+    size_t count;
+    const char *const *entries = config_list(target->sink.config, OPT_SINK_TABLE_MAP, &count);
+    int best = 0;
+    for (size_t i = 0; i < count; i++) {
+        Str source;
+        Str schema;
+        Str name;
+        if (!read_mapping(entries[i], &source, &schema, &name))
+            continue;
+        int fit = 2 * str_equal_nocase(source, label) + str_equal_nocase(source, without_pdb) +
+                  4 * str_equal(source, label);
+        if (fit <= best)
+            continue;
+        best = fit;
+        table->schema = schema.len ? arena_copy(&table->arena, schema).ptr : template_schema;
+        table->name = arena_copy(&table->arena, name).ptr;
+    }
+}
+
+static bool check_length(const Target *target, const TargetTable *table, const char *name,
+                         const char *remedy, Error *err)
+{
+    size_t most = target->dialect->max_name_bytes;
+    if (str_of(name).len <= most)
+        return true;
+    error_record(err, ERR_NAME_COLLISION,
+                 "%s needs the name \"%s\", which the target would cut to %zu bytes",
+                 table->shape->label, name, most);
+    return error_remedy(err, "%s", remedy);
+}
+
+bool naming_name_table(const Target *target, TargetTable *table, Error *err)
+{
+    const char *remedy = "Give it a shorter one in cdc.sink.table.map.";
+    bool has_schemas = target->dialect->has_schemas;
+    if (has_schemas)
+        table->schema = from_template(target, table, OPT_SINK_SCHEMA_TEMPLATE, "${pdb}_${schema}");
+    table->name = from_template(target, table, OPT_SINK_TABLE_TEMPLATE,
+                                has_schemas ? "${table}" : "${pdb}_${schema}_${table}");
+    apply_mapping(target, table);
+
+    Buf quoted = {0};
+    if (has_schemas) {
+        sql_add_name(&quoted, table->schema);
+        buf_add_char(&quoted, '.');
+    }
+    sql_add_name(&quoted, table->name);
+    table->quoted = arena_copy(&table->arena, buf_str(&quoted)).ptr;
+    buf_free(&quoted);
+    return check_length(target, table, table->schema, remedy, err) &&
+           check_length(target, table, table->name, remedy, err);
+}
+
+static const char *name_column(const Target *target, const Column *column, Arena *arena)
+{
+    char *name = arena_strdup(arena, column->name);
+    if (target->dialect->has_schemas)
+        lower(name);
+    for (const char *const *reserved = target->dialect->reserved_columns; *reserved; reserved++)
+        if (naming_is_same(target, name, *reserved))
+            return arena_printf(arena, "%s_", name);
+    return name;
+}
+
+const char **naming_name_columns(const Target *target, TargetTable *table, Error *err)
+{
+    const char *remedy = "Rename the column, or leave it out with cdc.columns.exclude.";
+    const Shape *shape = table->shape;
+    const char **names = arena_new(&table->arena, shape->column_count * sizeof *names);
+    for (size_t i = 0; i < shape->column_count; i++) {
+        names[i] = name_column(target, &shape->columns[i], &table->arena);
+        if (!check_length(target, table, names[i], remedy, err))
+            return NULL;
+        for (size_t k = 0; k < i; k++) {
+            if (!naming_is_same(target, names[i], names[k]))
+                continue;
+            error_record(err, ERR_NAME_COLLISION,
+                         "columns \"%s\" and \"%s\" of %s would share a name at the target",
+                         shape->columns[k].name, shape->columns[i].name, shape->label);
+            error_record_remedy(err, "%s", remedy);
+            return NULL;
+        }
+    }
+    return names;
+}
+
+static const char *claimed_name(const Target *target, TargetTable *table)
+{
+    char *name = arena_strdup(&table->arena, table->quoted);
+    return target->dialect->has_schemas ? name : lower(name);
+}
+
+static bool is_ours(const Target *target, const TargetTable *table)
+{
+    const char *state_schema = config_text(target->sink.config, OPT_SINK_STATE_SCHEMA);
+    return (!table->schema || str_same(table->schema, state_schema)) &&
+           (naming_is_same(target, table->name, "redotap_state") ||
+            naming_is_same(target, table->name, "redotap_pipeline"));
+}
+
+bool naming_claim(Target *target, TargetTable *table, Error *err)
+{
+    const char *label = table->shape->label;
+    const char *name = claimed_name(target, table);
+    json_t *claim = notes_get(&target->sink.notes, "name", name);
+    const char *holder = is_ours(target, table) ? "redotap's state" : json_string_value(claim);
+    bool ok = !holder || str_same(holder, label);
+    if (ok) {
+        notes_put(&target->sink.notes, "name", name, json_text(label));
+    } else {
+        error_record(err, ERR_NAME_COLLISION, "%s and %s would share the target table %s", holder,
+                     label, table->quoted);
+        error_record_remedy(err, "Give one of them another name in cdc.sink.table.map.");
+    }
+    json_decref(claim);
+    return ok;
+}
+
+void naming_release(Target *target, TargetTable *table)
+{
+    const char *name = claimed_name(target, table);
+    json_t *claim = notes_get(&target->sink.notes, "name", name);
+    if (str_same(json_string_value(claim), table->shape->label))
+        notes_put(&target->sink.notes, "name", name, NULL);
+    json_decref(claim);
+}

@@ -1,0 +1,367 @@
+#include "sink/target/reconcile.h"
+
+#include "base/log.h"
+#include "format/change.h"
+#include "sink/target/naming.h"
+#include "sink/target/sql.h"
+
+typedef struct Job {
+    Target *target;
+    TargetTable *table;
+    const char **names; /* for each column of the shape */
+    json_t *columns;    /* of the note: {"id": {"name", "type"}}; dropped columns too */
+    json_t *key;        /* of the note: ids. NULL with no note */
+} Job;
+
+static TargetColumn *find(const Job *job, const char *name)
+{
+    Definition definition = job->table->definition;
+    for (size_t i = 0; name && i < definition.count; i++)
+        if (naming_is_same(job->target, definition.columns[i].name, name))
+            return &definition.columns[i];
+    return NULL;
+}
+
+static const char *id_of(const Job *job, size_t column)
+{
+    return arena_printf(&job->table->arena, "%" PRIu32, job->table->shape->columns[column].id);
+}
+
+static const char *noted(const Job *job, size_t column, const char *member)
+{
+    return json_get_text(json_object_get(job->columns, id_of(job, column)), member);
+}
+
+static const char *wanted_type(const Job *job, size_t column)
+{
+    return job->target->dialect->type_of(job->target->sink.config,
+                                         &job->table->shape->columns[column], &job->table->arena);
+}
+
+static int key_position(const Shape *shape, size_t column)
+{
+    for (size_t i = 0; i < shape->key_count; i++)
+        if (shape->key[i] == column)
+            return (int)i + 1;
+    return 0;
+}
+
+/* Redo can leave a large column out, and an update of a row that is missing inserts it. */
+static bool is_required(const Job *job, size_t index)
+{
+    const Column *column = &job->table->shape->columns[index];
+    bool may_be_nulled = column_is_time(column) &&
+                         config_is(job->target->sink.config, OPT_SINK_INVALID_DATE_ACTION, "null");
+    return key_position(job->table->shape, index) ||
+           (!column->nullable && !column_is_large(column) && column->type != TYPE_OTHER &&
+            !may_be_nulled);
+}
+
+static bool describe(Job *job, Error *err)
+{
+    return job->target->dialect->describe(job->target, job->table, &job->table->definition, err);
+}
+
+static bool execute(Job *job, Statement *statement, Error *err)
+{
+    const char *sql = buf_cstr(&statement->sql);
+    if (str_starts_with(str_of(sql), STR("ALTER")))
+        log_info("following %s: %s", job->table->shape->label, sql);
+    return job->target->dialect->execute(job->target, job->table, sql, err);
+}
+
+static bool create(Job *job, Error *err)
+{
+    Target *target = job->target;
+    TargetTable *table = job->table;
+    size_t count = table->shape->column_count;
+    Definition wanted = {arena_new(&table->arena, count * sizeof(TargetColumn)), count};
+    for (size_t i = 0; i < count; i++)
+        wanted.columns[i] = (TargetColumn){.name = job->names[i],
+                                           .type = wanted_type(job, i),
+                                           .key_position = key_position(table->shape, i),
+                                           .not_null = is_required(job, i)};
+    if (table->schema && !target->dialect->create_schema(target, table->schema, err))
+        return false;
+    Statement *statement = statement_start(target, "CREATE TABLE %s ", table->quoted);
+    sql_add_definition(&statement->sql, wanted);
+    log_debug("creating the target table %s", table->quoted);
+    return execute(job, statement, err) && describe(job, err);
+}
+
+static bool rename_column(Job *job, TargetColumn *column, const char *name, Error *err)
+{
+    Arena *arena = &job->table->arena;
+    const char *id;
+    json_t *entry;
+    json_object_foreach(job->columns, id, entry)
+    {
+        if (naming_is_same(job->target, json_get_text(entry, "name"), column->name))
+            json_object_set_new(entry, "name", json_text(name));
+    }
+    Statement *statement =
+        statement_start(job->target, "ALTER TABLE %s RENAME COLUMN %s TO %s", job->table->quoted,
+                        sql_quote(column->name, arena), sql_quote(name, arena));
+    column->name = name;
+    return execute(job, statement, err);
+}
+
+static bool is_noted(const Job *job, const TargetColumn *column)
+{
+    const char *id;
+    json_t *entry;
+    json_object_foreach(job->columns, id, entry)
+    {
+        if (naming_is_same(job->target, json_get_text(entry, "name"), column->name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_wanted(const Job *job, const char *name)
+{
+    for (size_t i = 0; i < job->table->shape->column_count; i++)
+        if (naming_is_same(job->target, job->names[i], name))
+            return true;
+    return false;
+}
+
+static const char *spare_name(const Job *job, const char *name)
+{
+    enum { MAX_STEM_BYTES = 48 };
+    int stem = (int)MIN(strlen(name), (size_t)MAX_STEM_BYTES);
+    while ((name[stem] & 0xc0) == 0x80)
+        stem--;
+    const char *spare = arena_printf(&job->table->arena, "%.*s_dropped", stem, name);
+    for (unsigned n = 2; find(job, spare) || is_wanted(job, spare); n++)
+        spare = arena_printf(&job->table->arena, "%.*s_dropped_%u", stem, name, n);
+    return spare;
+}
+
+/* A column that stands in the way is moved aside: for good if it was dropped, and until its own
+ * turn if it is being renamed too. One that the user added in advance is taken as it is. */
+static bool rename_columns(Job *job, Error *err)
+{
+    for (size_t i = 0; i < job->table->shape->column_count; i++) {
+        TargetColumn *own = find(job, noted(job, i, "name"));
+        TargetColumn *occupant = find(job, job->names[i]);
+        if (occupant && occupant != own && (own || is_noted(job, occupant)) &&
+            !rename_column(job, occupant, spare_name(job, occupant->name), err))
+            return false;
+        if (own && own != occupant && !rename_column(job, own, job->names[i], err))
+            return false;
+    }
+    return true;
+}
+
+/* ADD ... DEFAULT gives Oracle's existing rows the default without writing redo for them. */
+static bool fill_default(Job *job, size_t index, Error *err)
+{
+    const Column *source = &job->table->shape->columns[index];
+    TargetColumn *column = find(job, job->names[index]);
+    if (!source->fast_default) {
+        log_warn("column %s of %s has a default that could not be established, so the target's "
+                 "existing rows lack it; `redotap verify --repair` fills them in",
+                 source->name, job->table->shape->label);
+        return true;
+    }
+    column->source = source;
+    Statement *statement = statement_start(job->target, "UPDATE %s SET %s = ", job->table->quoted,
+                                           sql_quote(column->name, &job->table->arena));
+    statement_bind(job->target, column,
+                   value_of(str_of(source->fast_default)));
+    return job->target->dialect->run(job->target, job->table, statement, err);
+}
+
+static bool add_columns(Job *job, Error *err)
+{
+    TargetTable *table = job->table;
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        if (find(job, job->names[i]))
+            continue;
+        Statement *statement =
+            statement_start(job->target, "ALTER TABLE %s ADD COLUMN %s %s", table->quoted,
+                            sql_quote(job->names[i], &table->arena), wanted_type(job, i));
+        if (!execute(job, statement, err) || !describe(job, err) ||
+            (table->shape->columns[i].has_fast_default && !fill_default(job, i, err)))
+            return false;
+    }
+    return true;
+}
+
+static json_t *key_ids(const Job *job)
+{
+    json_t *ids = json_array();
+    for (size_t i = 0; i < job->table->shape->key_count; i++)
+        json_array_append_new(ids, json_text(id_of(job, job->table->shape->key[i])));
+    return ids;
+}
+
+/* A key that redotap did not make is never replaced. */
+static bool choose_key(const Job *job, Definition wanted, Error *err)
+{
+    Definition existing = job->table->definition;
+    bool has_key = false;
+    bool is_same = true;
+    for (size_t i = 0; i < existing.count; i++) {
+        has_key = has_key || existing.columns[i].key_position;
+        is_same = is_same && !existing.columns[i].key_position == !wanted.columns[i].key_position;
+    }
+    for (size_t i = 0; is_same && i < existing.count; i++)
+        wanted.columns[i].key_position = existing.columns[i].key_position;
+    json_t *ids = key_ids(job);
+    bool source_changed = job->key && !json_equal(job->key, ids);
+    json_decref(ids);
+    if (is_same || !has_key || source_changed)
+        return true;
+    error_record(err, ERR_SINK_REFUSED, "the primary key of %s is not the key of %s",
+                 job->table->quoted, job->table->shape->label);
+    return error_remedy(err, "Drop the target table's primary key, or the table, and start "
+                             "redotap again.");
+}
+
+static bool choose_type(const Job *job, size_t index, TargetColumn *column, Error *err)
+{
+    const char *type = wanted_type(job, index);
+    const char *earlier = noted(job, index, "type");
+    const char *widened = job->target->dialect->widen(column->type, type, &job->table->arena);
+    if (widened || (earlier && !str_same(earlier, type))) {
+        column->type = widened ? widened : type;
+        return true;
+    }
+    error_record(err, ERR_SINK_REFUSED, "column \"%s\" of %s is %s, and %s needs %s", column->name,
+                 job->table->quoted, column->type, job->table->shape->label,
+                 *type ? type : "one with no declared type");
+    return error_remedy(err, "Change the column's type at the target, or drop the table there, "
+                             "and start redotap again.");
+}
+
+static bool redefine(Job *job, Error *err)
+{
+    TargetTable *table = job->table;
+    Definition existing = table->definition;
+    Definition wanted = {arena_new(&table->arena, existing.count * sizeof(TargetColumn)),
+                         existing.count};
+    for (size_t i = 0; i < existing.count; i++) {
+        wanted.columns[i] = existing.columns[i];
+        wanted.columns[i].key_position = 0;
+        wanted.columns[i].not_null = existing.columns[i].not_null && existing.columns[i].has_default;
+    }
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        const TargetColumn *found = find(job, job->names[i]);
+        TargetColumn *column = &wanted.columns[found - existing.columns];
+        column->key_position = key_position(table->shape, i);
+        column->not_null = found->not_null && is_required(job, i);
+        if (!choose_type(job, i, column, err))
+            return false;
+    }
+    if (!choose_key(job, wanted, err))
+        return false;
+    bool differs = false;
+    for (size_t i = 0; i < existing.count; i++)
+        differs = differs || !str_same(existing.columns[i].type, wanted.columns[i].type) ||
+                  existing.columns[i].not_null != wanted.columns[i].not_null ||
+                  existing.columns[i].key_position != wanted.columns[i].key_position;
+    if (differs)
+        log_info("following %s: changing the types or the key of %s", table->shape->label,
+                 table->quoted);
+    return !differs ||
+           (job->target->dialect->redefine(job->target, table, wanted, err) && describe(job, err));
+}
+
+static bool drop_columns(Job *job, Error *err)
+{
+    TargetTable *table = job->table;
+    const char *id;
+    json_t *entry;
+    void *next;
+    json_object_foreach_safe(job->columns, next, id, entry)
+    {
+        const char *name = json_get_text(entry, "name");
+        if (!find(job, name) || is_wanted(job, name))
+            continue;
+        Statement *statement = statement_start(job->target, "ALTER TABLE %s DROP COLUMN %s",
+                                               table->quoted, sql_quote(name, &table->arena));
+        if (!execute(job, statement, err) || !describe(job, err))
+            return false;
+        json_object_del(job->columns, id);
+    }
+    return true;
+}
+
+static bool alter(Job *job, Error *err)
+{
+    return rename_columns(job, err) && add_columns(job, err) && redefine(job, err) &&
+           (config_is(job->target->sink.config, OPT_SINK_DROPPED_COLUMNS, "keep") ||
+            drop_columns(job, err));
+}
+
+static bool link_columns(Job *job, Error *err)
+{
+    TargetTable *table = job->table;
+    const Shape *shape = table->shape;
+    table->columns = arena_new(&table->arena, shape->column_count * sizeof(TargetColumn *));
+    for (size_t i = 0; i < shape->column_count; i++) {
+        TargetColumn *column = find(job, job->names[i]);
+        if (!column)
+            return error_set(err, ERR_SINK_REFUSED, "the target table %s has no column \"%s\"",
+                             table->quoted, job->names[i]);
+        column->source = &shape->columns[i];
+        table->columns[i] = column;
+    }
+    return true;
+}
+
+static void write_note(Job *job)
+{
+    for (size_t i = 0; i < job->table->shape->column_count; i++)
+        json_object_set_new(job->columns, id_of(job, i),
+                            json_pack("{s:o,s:o}", "name", json_text(job->names[i]), "type",
+                                      json_text(wanted_type(job, i))));
+    notes_put(&job->target->sink.notes, "table", job->table->shape->label,
+              json_pack("{s:O,s:o}", "columns", job->columns, "key", key_ids(job)));
+}
+
+static bool fail_missing(const TargetTable *table, Error *err)
+{
+    error_record(err, ERR_SINK_REFUSED, "the target table %s of %s does not exist", table->quoted,
+                 table->shape->label);
+    return error_remedy(err,
+                        "If its name was changed in the configuration, rename it at the target "
+                        "too. To fill it afresh, run `redotap reset --table %s`.",
+                        table->shape->label);
+}
+
+bool reconcile_table(Target *target, TargetTable *table, TableHistory history, Error *err)
+{
+    Job job = {.target = target, .table = table, .names = naming_name_columns(target, table, err)};
+    if (!job.names || !naming_claim(target, table, err) || !describe(&job, err))
+        return false;
+    bool exists = table->definition.count > 0;
+    json_t *note = notes_get(&target->sink.notes, "table", table->shape->label);
+    json_t *columns = json_object_get(note, "columns");
+    bool trusts_note = json_is_object(columns) && exists && history != TABLE_IS_NEW;
+    job.columns = trusts_note ? json_incref(columns) : json_object();
+    job.key = json_object_get(note, "key");
+
+    bool ok = exists || !note || history != TABLE_CONTINUES || fail_missing(table, err);
+    ok = ok && (exists ? alter(&job, err) : create(&job, err)) && link_columns(&job, err);
+    if (ok)
+        write_note(&job);
+    json_decref(job.columns);
+    json_decref(note);
+    return ok;
+}
+
+bool reconcile_look(Target *target, TargetTable *table, Error *err)
+{
+    Job job = {.target = target, .table = table, .names = naming_name_columns(target, table, err)};
+    return job.names && describe(&job, err) &&
+           (table->definition.count > 0 || fail_missing(table, err)) && link_columns(&job, err);
+}
+
+void reconcile_forget(Target *target, TargetTable *table)
+{
+    naming_release(target, table);
+    notes_put(&target->sink.notes, "table", table->shape->label, NULL);
+}

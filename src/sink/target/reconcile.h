@@ -1,0 +1,18 @@
+/* reconcile.h: makes a target table fit a shape, inside the open transaction. A note remembers the
+ * name and type that each column id was given, which tells a rename from a drop and an add. With no
+ * note, columns are matched by name. One thread at a time. */
+#pragma once
+#include "sink/target/target.h"
+
+typedef enum TableHistory {
+    TABLE_CONTINUES, /* if it was made before, it must still be there */
+    TABLE_IS_EMPTIED,
+    TABLE_IS_NEW, /* its column ids may start over */
+} TableHistory;
+
+/* Creates or alters the table, and fills in its definition and columns. */
+bool reconcile_table(Target *target, TargetTable *table, TableHistory history, Error *err);
+/* Fills in the same and changes nothing. ERR_SINK_REFUSED when the table or a column is missing. */
+bool reconcile_look(Target *target, TargetTable *table, Error *err);
+/* For a table that is no longer captured. Its rows stay. */
+void reconcile_forget(Target *target, TargetTable *table);

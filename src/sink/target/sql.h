@@ -1,0 +1,26 @@
+/* sql.h: builds the SQL that PostgreSQL and SQLite have in common. Stateless. */
+#pragma once
+#include "sink/target/target.h"
+
+void sql_add_name(Buf *sql, const char *name);
+const char *sql_quote(const char *name, Arena *arena);
+
+/* The names of the shape's columns, but for those that a row, if given, has as unknown. */
+void sql_add_columns(Buf *sql, const TargetTable *table, const Value *row);
+void sql_add_key_columns(Buf *sql, const TargetTable *table);
+/* What turns an INSERT of those columns into an upsert. Nothing for a keyless table. */
+void sql_add_on_conflict(Buf *sql, const TargetTable *table, const Value *row);
+/* The part of CREATE TABLE in parentheses. */
+void sql_add_definition(Buf *sql, Definition definition);
+/* "PRIMARY KEY (...)" after the prefix, or nothing. */
+void sql_add_primary_key(Buf *sql, const char *prefix, Definition definition);
+
+/* Empties the target's statement, starts it with this text and returns it. */
+Statement *statement_start(Target *target, const char *format, ...) PRINTF_LIKE(2, 3);
+/* These add to the target's statement. */
+void statement_bind(Target *target, const TargetColumn *column, Value value);
+/* The row's known values, with commas between them. */
+void statement_bind_row(Target *target, const TargetTable *table, const Value *row);
+/* "a = ?" for each key column, with the separator between them. */
+void statement_bind_key(Target *target, const TargetTable *table, const Value *row,
+                        const char *separator);

@@ -1,0 +1,199 @@
+#include "sink/target/target.h"
+
+#include "format/change.h"
+#include "sink/target/keyless.h"
+#include "sink/target/naming.h"
+#include "sink/target/parking.h"
+#include "sink/target/reconcile.h"
+#include "sink/target/sql.h"
+
+bool target_open(Target *target, const Dialect *dialect, Error *err)
+{
+    target->dialect = dialect;
+    target->keys = key_tracker_new();
+    return naming_check_options(target, err);
+}
+
+TargetTable *target_table_new(Target *target, const Shape *shape, Error *err)
+{
+    TargetTable *table = mem_new(sizeof *table);
+    table->shape = shape;
+    if (naming_name_table(target, table, err))
+        return table;
+    target_table_free(target, table);
+    return NULL;
+}
+
+void target_table_free(Target *target, TargetTable *table)
+{
+    if (!table)
+        return;
+    if (target->dialect->release)
+        target->dialect->release(target, table);
+    arena_free(&table->arena);
+    free(table);
+}
+
+void target_forget(Target *target)
+{
+    size_t at = 0;
+    for (const MapSlot *slot; (slot = strmap_next(&target->tables, &at));)
+        target_table_free(target, slot->value);
+    strmap_free(&target->tables);
+    target->last_table = NULL;
+    target->parked.count = 0;
+}
+
+void target_close(Target *target)
+{
+    target_forget(target);
+    key_tracker_free(target->keys);
+    VEC_FREE(target->parked);
+    VEC_FREE(target->statement.parameters);
+    buf_free(&target->statement.sql);
+}
+
+static bool retire(Target *target, const char *label, Error *err)
+{
+    const Dialect *dialect = target->dialect;
+    TargetTable *table = strmap_get(&target->tables, str_of(label));
+    if (!table)
+        return true;
+    if ((table->has_parked && !parking_clear(target, err)) ||
+ (dialect->settle && !dialect->settle(target, table, err)))
+        return false;
+    if (table->parking) {
+        Statement *drop = statement_start(target, "DROP TABLE %s", table->parking);
+        if (!dialect->execute(target, table, buf_cstr(&drop->sql), err))
+            return false;
+    }
+    strmap_put(&target->tables, str_of(label), NULL);
+    target->last_table = NULL;
+    target_table_free(target, table);
+    return true;
+}
+
+static TargetTable *table_of(Target *target, const Shape *shape, TableHistory history, Error *err)
+{
+    TargetTable *table = target->last_table;
+    if (!table || table->shape->serial != shape->serial)
+        table = strmap_get(&target->tables, str_of(shape->label));
+    if (table && table->shape->serial == shape->serial && history == TABLE_CONTINUES)
+        return target->last_table = table;
+
+    table = retire(target, shape->label, err) ? target_table_new(target, shape, err) : NULL;
+    if (!table)
+        return NULL;
+    if (!reconcile_table(target, table, history, err)) {
+        target_table_free(target, table);
+        return NULL;
+    }
+    strmap_put(&target->tables, str_of(shape->label), table);
+    return target->last_table = table;
+}
+
+static bool follow_event(Target *target, const Record *record, Error *err)
+{
+    const Shape *shape = record->shape;
+    if (shape && record_is_event(record, EVENT_TABLE_ADDED))
+        return table_of(target, shape, TABLE_IS_NEW, err) != NULL;
+    if (shape && record_is_event(record, EVENT_SCHEMA_CHANGED))
+        return table_of(target, shape, TABLE_CONTINUES, err) != NULL;
+    if (!shape || !record_is_event(record, EVENT_TABLE_REMOVED))
+        return true;
+    Error unnamed; /* a table that never had a name has no notes either */
+    TargetTable *table = target_table_new(target, shape, &unnamed);
+    if (table)
+        reconcile_forget(target, table);
+    target_table_free(target, table);
+    return retire(target, shape->label, err);
+}
+
+static bool apply_truncate(Target *target, const Shape *shape, Error *err)
+{
+    TargetTable *table = table_of(target, shape, TABLE_IS_EMPTIED, err);
+    if (!table)
+        return false;
+    Statement *statement = statement_start(target, "%s %s", target->dialect->truncate, table->quoted);
+    return target->dialect->execute(target, table, buf_cstr(&statement->sql), err);
+}
+
+static bool apply_update(Target *target, TargetTable *table, const Record *record,
+                         bool is_displaced, Error *err)
+{
+    const Dialect *dialect = target->dialect;
+    const Value *after = record->after;
+    if (record_changes_key(record))
+        return parking_move(target, table, record->before, after, is_displaced, err) &&
+               dialect->upsert(target, table, after, false, err);
+    if (is_displaced)
+        return parking_swap(target, table, after, err) &&
+               dialect->upsert(target, table, after, false, err) &&
+               parking_swap(target, table, after, err);
+    return dialect->upsert(target, table, after, false, err);
+}
+
+static bool apply_change(Target *target, const Record *record, Error *err)
+{
+    TargetTable *table = table_of(target, record->shape, TABLE_CONTINUES, err);
+    bool is_displaced = false;
+    if (!table ||
+        (record_is_dml(record) && !key_tracker_note(target->keys, record, &is_displaced, err)))
+        return false;
+    const Value *before = record->before;
+    if (record->kind == RECORD_INSERT || record->kind == RECORD_SNAPSHOT)
+        return target->dialect->upsert(target, table, record->after, true, err);
+    if (record->shape->key_count == 0)
+        return record->kind == RECORD_UPDATE
+                   ? keyless_update(target, table, before, record->after, err)
+                   : keyless_delete(target, table, before, err);
+    if (record->kind == RECORD_UPDATE)
+        return apply_update(target, table, record, is_displaced, err);
+    if (is_displaced)
+        return parking_discard(target, table, before, err);
+    return target->dialect->remove(target, table, before, err) &&
+           parking_restore(target, table, before, err);
+}
+
+static bool apply(Target *target, const Record *record, Error *err)
+{
+    switch (record->kind) {
+    case RECORD_BEGIN:
+        key_tracker_reset(target->keys);
+        return true;
+    case RECORD_END:
+        return parking_clear(target, err);
+    case RECORD_EVENT:
+        return follow_event(target, record, err);
+    case RECORD_TRUNCATE:
+        return apply_truncate(target, record->shape, err);
+    default:
+        return apply_change(target, record, err);
+    }
+}
+
+bool target_write(Sink *sink, SinkBatch *batch, Error *err)
+{
+    Target *target = (Target *)sink;
+    bool ok = target->dialect->begin(target, err);
+    for (size_t i = 0; ok && i < batch->count; i++)
+        ok = batch->records[i].is_delivered || apply(target, &batch->records[i], err);
+    return ok;
+}
+
+bool target_check_key(const Record *record, Error *err)
+{
+    const Value *before = record_before(record);
+    const Value *after = record_after(record);
+    for (size_t i = 0; (before || after) && i < record->shape->key_count; i++) {
+        size_t column = record->shape->key[i];
+        if ((!before || before[column].state == VALUE_PRESENT) &&
+            (!after || after[column].state == VALUE_PRESENT))
+            continue;
+        error_record(err, ERR_VALUE_UNFIT, "a row of %s has no value in its key column %s",
+                     record->shape->label, record->shape->columns[column].name);
+        return error_remedy(err, "A primary key cannot hold NULL. Choose other columns with "
+                                 "cdc.key.columns, or see cdc.key.missing.");
+    }
+    return true;
+}

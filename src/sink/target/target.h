@@ -1,0 +1,123 @@
+/* target.h: what the database sinks share. This folder decides what a record does to a table and
+ * how a table follows its source; a Dialect says it in one database's terms. Names are always
+ * quoted and values always bound. One thread at a time. */
+#pragma once
+#include "format/key_tracker.h"
+#include "sink/driver.h"
+
+typedef struct TargetColumn {
+    const char *name;
+    const char *type;
+    const char *cast; /* the type without its limits, so that a cast never cuts a value */
+    int key_position; /* from 1; 0 outside the primary key */
+    bool not_null;
+    bool has_default;
+    bool is_generated;
+    bool is_text;
+    const Column *source; /* NULL for one that the shape does not have */
+} TargetColumn;
+
+/* No columns when the table does not exist. */
+typedef struct Definition {
+    TargetColumn *columns;
+    size_t count;
+} Definition;
+
+/* A table at the target, fitted to one shape. */
+typedef struct TargetTable {
+    Arena arena;
+    const Shape *shape;
+    const char *schema; /* NULL in SQLite */
+    const char *name;
+    const char *quoted; /* with its schema */
+    Definition definition;
+    const TargetColumn **columns; /* for each column of the shape */
+    const char *parking;          /* the temporary table of displaced rows, once it is made */
+    bool has_parked;              /* in the source transaction in hand */
+    void *prepared;               /* the dialect's own */
+} TargetTable;
+
+typedef struct Parameter {
+    const TargetColumn *column;
+    Value value;
+} Parameter;
+
+typedef struct Statement {
+    Buf sql;
+    VEC(Parameter) parameters;
+} Statement;
+
+/* Receives a query's rows, whose cells are text that the dialect's `canonical` can read. */
+typedef struct RowTaker {
+    bool (*take)(void *context, const Value *cells, Error *err);
+    void *context;
+} RowTaker;
+
+typedef struct Target Target;
+
+typedef struct Dialect {
+    bool has_schemas; /* and folds names to lower case */
+    size_t max_name_bytes;
+    const char *const *reserved_columns; /* ends with NULL */
+    const char *row_address;             /* the columns that locate a row */
+    const char *truncate;                /* the words before the table's name */
+    const char *parking_options;         /* for CREATE TEMP TABLE */
+    void (*add_placeholder)(Buf *sql, const TargetColumn *column, size_t number);
+
+    const char *(*type_of)(const Config *config, const Column *column, Arena *arena);
+    /* The narrowest type that holds the values of both; NULL when they are of different kinds. */
+    const char *(*widen)(const char *existing, const char *wanted, Arena *arena);
+    bool (*describe)(Target *target, TargetTable *table, Definition *definition, Error *err);
+    /* Gives the same columns other types, nullability or key positions. */
+    bool (*redefine)(Target *target, TargetTable *table, Definition wanted, Error *err);
+    bool (*create_schema)(Target *target, const char *schema, Error *err); /* if has_schemas */
+
+    /* Each of these takes effect after those before it on the same table, though a failure may be
+     * reported by a later call. */
+    bool (*begin)(Target *target, Error *err);
+    bool (*execute)(Target *target, TargetTable *table, const char *sql, Error *err);
+    bool (*run)(Target *target, TargetTable *table, Statement *statement, Error *err);
+    /* Unknown values leave the target's alone. is_new says that the row is unlikely to be there. */
+    bool (*upsert)(Target *target, TargetTable *table, const Value *row, bool is_new, Error *err);
+    bool (*remove)(Target *target, TargetTable *table, const Value *row, Error *err);
+    /* One applies what is held back for the table, the other drops it. Both may be NULL. */
+    bool (*settle)(Target *target, TargetTable *table, Error *err);
+    void (*release)(Target *target, TargetTable *table);
+
+    /* For `verify`: between the first two, the state and the table stand still. */
+    bool (*begin_reading)(Target *target, TargetTable *table, Error *err);
+    void (*end_reading)(Target *target);
+    bool (*query)(Target *target, TargetTable *table, Statement *statement, RowTaker taker,
+                  Error *err);
+    /* A source value as the target holds it, and a cell, both as canonical text. NULL where
+ * nothing would change. */
+    Value (*stored)(Target *target, const TargetColumn *column, Value value, Arena *arena);
+    Value (*canonical)(const TargetColumn *column, Value cell, Arena *arena);
+} Dialect;
+
+/* A database driver's struct starts with this. */
+struct Target {
+    Sink sink;
+    const Dialect *dialect;
+    StrMap tables; /* by label */
+    TargetTable *last_table;
+    VEC(TargetTable *) parked;
+    unsigned parking_count;
+    KeyTracker *keys;
+    Statement statement;
+};
+
+/* Checks the naming options. */
+bool target_open(Target *target, const Dialect *dialect, Error *err);
+/* Forgets all tables, and what was held back for them. */
+void target_forget(Target *target);
+void target_close(Target *target);
+
+/* For a SinkDriver. */
+bool target_write(Sink *sink, SinkBatch *batch, Error *err);
+/* Refuses a row that its key does not identify. */
+bool target_check_key(const Record *record, Error *err);
+
+/* A table with its names and nothing else. Release with target_table_free. */
+TargetTable *target_table_new(Target *target, const Shape *shape, Error *err);
+void target_table_free(Target *target, TargetTable *table);
