@@ -181,6 +181,8 @@ bool change_read(Change *change, const MinedRow *row, Str sql, unsigned clauses)
         int slot;
         if (!slot_of(change, row, term.name, position, &slot))
             return false;
+        if (row->names)
+            change->last_listed = MAX(change->last_listed, position);
         if (!(clauses & 1U << term.clause))
             continue;
         change->has_old_values |= term.clause == CLAUSE_WHERE;

@@ -33,6 +33,7 @@ typedef struct Change {
     bool *needs_reselect; /* NULL until a column does */
     Value guard;          /* of the before image, in hex */
     bool is_raw;
+    int last_listed;     /* the highest position in a row that we mined; any after it are NULL */
     bool has_old_values; /* its WHERE names a column */
     Str row_id;          /* from its WHERE */
     Error *err;

@@ -13,6 +13,13 @@ static bool is_scalar(const Column *column)
            column->type != TYPE_UROWID;
 }
 
+/* For a column that an INSERT or a DELETE lacks. An export's statement may have been edited, or its
+ * schema file be newer, so there a named row says nothing by leaving a column out. */
+static bool is_implied_null(const Change *change, const Column *column)
+{
+    return change->is_raw || (change->last_listed && column->position > change->last_listed);
+}
+
 static Value default_of(const Column *column)
 {
     Str text = str_of(column->fast_default);
@@ -50,7 +57,7 @@ static bool is_whole_row(const Change *change)
         if (column->has_fast_default)
             first_added = MIN(first_added, column->position);
         else if (is_scalar(column) && change->before[i].state == VALUE_UNKNOWN &&
-                 !(change->is_raw && column->nullable))
+                 !(column->nullable && is_implied_null(change, column)))
             first_missing = MIN(first_missing, column->position);
     }
     return change->has_old_values && first_missing >= first_added;
@@ -78,11 +85,11 @@ void change_complete_before(Change *change, bool is_delete)
     const Shape *shape = change->plan->shape;
     if (change->plan->has_fast_defaults)
         apply_fast_defaults(change);
-    if (!is_delete || !change->is_raw || !change->has_old_values)
+    if (!is_delete || !change->has_old_values)
         return;
     for (size_t i = 0; i < shape->column_count; i++)
         if (change->before[i].state == VALUE_UNKNOWN && is_scalar(&shape->columns[i]) &&
-            !shape->columns[i].has_fast_default)
+            !shape->columns[i].has_fast_default && is_implied_null(change, &shape->columns[i]))
             change->before[i] = null_value;
 }
 
@@ -96,7 +103,7 @@ void change_complete_insert(Change *change)
         if (change->after[i].state == VALUE_UNKNOWN && column->position != SHAPE_ROW_ID) {
             if (!is_scalar(column))
                 change_write(change, i, (Value){0});
-            else if (change->is_raw)
+            else if (is_implied_null(change, column))
                 change->after[i] = null_value;
         }
         /* A new row has its guard bit set, so only a NOT NULL column can mean its default. */

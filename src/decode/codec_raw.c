@@ -133,23 +133,23 @@ static bool is_locator(Str stored)
            bytes_u16(bytes + 2) <= 2;
 }
 
-/* Cuts a LOB that lies in its row out of its locator. Its flags and both of its lengths must say
+/* Cuts a LOB that lies in its row out of its locator. Its flags and its length must say
  * that all of the data is here as it is, and not elsewhere, compressed or encrypted. */
 static bool cut_inline_data(Str *stored)
 {
     enum { INODE = 20, BASIC_DATA = 36, SECURE_DATA = 30, IN_ROW = 0x08, SECURE_FILE = 0x40 };
     const unsigned char *bytes = (const unsigned char *)stored->ptr;
-    if (!is_locator(*stored) || stored->len < SECURE_DATA ||
-        bytes_u16(bytes + INODE) != stored->len - INODE || !(bytes[22] & IN_ROW))
+    if (!is_locator(*stored) || stored->len < SECURE_DATA || !(bytes[22] & IN_ROW))
         return false;
     bool is_secure = bytes[22] & SECURE_FILE;
     if (is_secure && bytes[26] > 1)
         return false;
     size_t start = is_secure ? SECURE_DATA + (size_t)bytes[26] : BASIC_DATA;
     size_t size = start == SECURE_DATA ? bytes[28] : bytes_u16(bytes + 28);
-    if (start + size != stored->len)
+    if (start > stored->len ||
+        (is_secure ? start + size : INODE + bytes_u16(bytes + INODE)) != stored->len)
         return false;
-    *stored = (Str){stored->ptr + start, size};
+    *stored = (Str){stored->ptr + start, stored->len - start};
     return true;
 }
 

@@ -95,23 +95,34 @@ static bool sets_only_new_lobs(const LobGroup *group, Str sql)
                 return false;
             continue;
         }
-        /* An XMLTYPE's pieces are followed by an UPDATE that holds its locator. */
-        bool is_echo = group->last_operation == OP_XML_END && term.literal.kind == LITERAL_HEX;
-        if (count == COUNT_OF(set) || (was_written(group, term.name) && !is_echo))
+        if (count == COUNT_OF(set) || was_written(group, term.name))
             return false;
         set[count++] = hash_name(term.name);
     }
     return !statement.fault;
 }
 
+/* An XMLTYPE's pieces can be followed by an UPDATE that holds its locator. */
+static bool is_xml_echo(const LobGroup *group, Str sql)
+{
+    Statement statement;
+    Term term;
+    return group->last_operation == OP_XML_END && statement_open(&statement, sql) &&
+           statement_next(&statement, &term) && term.literal.kind == LITERAL_HEX &&
+           was_written(group, term.name) && statement.clause != CLAUSE_SET;
+}
+
+/* An INSERT is closed by an UPDATE after its pieces, and an UPDATE only by one that comes at once.
+ */
 static bool update_continues(const LobGroup *group, const MinedRow *row)
 {
-    bool is_awaited = group->operation && !group->has_row_id;
-    if (redo_row_id_is_placeholder(row->row_id) && group->operation != OP_INSERT)
-        return false;
-    bool follows_pieces = group->column_count && is_adjacent(group, row);
-    return (is_awaited || follows_pieces || group->last_operation == OP_XML_END) &&
-           sets_only_new_lobs(group, mined_row_sql(row)) && is_same_row(group, mined_row_sql(row));
+    bool is_awaited =
+        group->operation == OP_INSERT || (group->operation == OP_UPDATE && !group->column_count &&
+                                          !redo_row_id_is_placeholder(row->row_id));
+    Str sql = mined_row_sql(row);
+    return (is_xml_echo(group, sql) ||
+            (is_awaited && !group->has_row_id && sets_only_new_lobs(group, sql))) &&
+           is_same_row(group, sql);
 }
 
 /* A BasicFile that is kept out of its row can be written before the row is inserted. */

@@ -153,8 +153,10 @@ static const char *read_rare_literal(const char *at, const char *end, Literal *o
     out->kind = LITERAL_NULL;
     if ((next = exactly(at, end, STR("NULL"))))
         return next;
+    /* The second stands for an extended string whose pieces follow. */
     out->kind = LITERAL_WITHHELD;
-    if ((next = exactly(at, end, STR("Unsupported Type"))))
+    if ((next = exactly(at, end, STR("Unsupported Type"))) ||
+        (next = exactly(at, end, STR("LM_EMPTY_STRING"))))
         return next;
     return *at == ':' ? skip_word(at + 1, end) : read_function(at, end, out);
 }

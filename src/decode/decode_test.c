@@ -1,0 +1,239 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#include "decode/decode.h"
+#include "decode/lob_group.h"
+
+#define TABLE "\"APP\".\"T\""
+#define SELECT(column, id)                                                   \
+    "DECLARE loc_c CLOB; BEGIN select \"" column "\" into loc_c from " TABLE \
+    " where \"ID\" = '" id "' for update;\n"
+#define WRITE(text, amount, offset) \
+    " buf_c := '" text "';\n dbms_lob.write(loc_c, " #amount ", " #offset ", buf_c);\n"
+#define TRIM(length) " dbms_lob.trim(loc_c, " #length ");\n"
+#define INSERT_LOBS(id) \
+    "insert into " TABLE "(\"ID\",\"A\",\"B\") values ('" id "',EMPTY_CLOB(),EMPTY_CLOB())"
+
+typedef struct Row {
+    Operation operation;
+    const char *sql;
+    bool has_row_id;
+} Row;
+
+static const Column id = {.name = "ID", .type = TYPE_NUMBER, .type_name = "NUMBER"};
+static const Column texts[] = {{.name = "A", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
+                               {.name = "B", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
+                               {0}};
+static const Column lobs[] = {{.name = "A", .type = TYPE_CLOB, .type_name = "CLOB"},
+                              {.name = "B", .type = TYPE_CLOB, .type_name = "CLOB"},
+                              {0}};
+
+static void show_image(Buf *out, const Value *image, size_t count, const bool *needs_reselect)
+{
+    for (size_t i = 0; image && i < count; i++) {
+        Str mark = image[i].state == VALUE_NULL          ? STR("null")
+                   : needs_reselect && needs_reselect[i] ? STR("reselect")
+                                                         : STR("?");
+        buf_add(out, image[i].state == VALUE_PRESENT ? value_text(image[i]) : mark);
+        buf_add_char(out, i + 1 < count ? ',' : ' ');
+    }
+}
+
+static void show_change(Buf *out, const DecodePlan *plan, Str rows)
+{
+    Decoder *decoder = decoder_new();
+    Arena arena = {0};
+    Record record;
+    DecodeGaps gaps;
+    Error err;
+    if (!decode_change(decoder, plan, rows, &arena, &record, &gaps, &err)) {
+        buf_printf(out, "%s: %s ", error_info(err.code)->name, err.cause);
+    } else if (!gaps.is_nothing) {
+        buf_printf(out, "%c ", "cud"[record.kind]);
+        show_image(out, record.before, record.shape->column_count, NULL);
+        show_image(out, record.after, record.shape->column_count, gaps.needs_reselect);
+    }
+    arena_free(&arena);
+    decoder_free(decoder);
+}
+
+/* Groups and decodes the rows of a table that has ID and these columns. `names` is the name map
+ * that they were mined under, or empty. */
+static void expect_under(Str names, const Column *columns, const Row *rows, const char *expected)
+{
+    Layout *layout = layout_new("APP", "T");
+    Shape *shape = shape_new(NULL, "APP", "T", "topic", 8);
+    for (const Column *given = &id; given->name; given = given == &id ? columns : given + 1) {
+        Column *column = layout_add_column(layout, given);
+        column->position = (int)layout->column_count;
+        if (column->role == ROLE_USER)
+            shape->columns[shape->column_count++] = *column;
+    }
+    shape->key_count = 1;
+    Error err;
+    Codecs *codecs = codecs_new(&(CodecSettings){0}, &err);
+    DecodePlan *plan = decode_plan_new(codecs, layout, shape);
+    LobGroup group = {0};
+    Buf shown = {0};
+    Buf change = {0};
+    Buf one = {0};
+    for (uint32_t i = 0; rows[i].sql; i++) {
+        MinedRow header = {.operation = rows[i].operation, .scn = i + 1, .address = {.block = i}};
+        header.names = names.len ? name_map_of_text(names)->id : 0;
+        memset(header.row_id, rows[i].has_row_id ? 'B' : 'A', ROW_ID_LENGTH);
+        one.len = 0;
+        const MinedRow *row =
+            mined_row_append(&one, &header, (Str[ROW_TEXT_COUNT]){str_of(rows[i].sql)});
+        if (!lob_group_continues(&group, row, columns == lobs) && change.len) {
+            show_change(&shown, plan, buf_str(&change));
+            change.len = 0;
+        }
+        buf_add(&change, buf_str(&one));
+    }
+    show_change(&shown, plan, buf_str(&change));
+    shown.len -= shown.len > 0;
+    assert_string_equal(buf_cstr(&shown), expected);
+    buf_free(&one);
+    buf_free(&change);
+    buf_free(&shown);
+    decode_plan_free(plan);
+    codecs_free(codecs);
+    shape_free(shape);
+    layout_free(layout);
+}
+
+#define EXPECT(columns, expected, ...) \
+    expect_under(STR(""), columns, (Row[]){__VA_ARGS__, {0}}, expected)
+
+static void names_are_those_of_the_time_of_mining(void **state)
+{
+    (void)state;
+    Row rows[] = {
+        {OP_INSERT, "insert into " TABLE "(\"ID\",\"B\",\"A\") values ('1','x','y')", true}, {0}};
+    expect_under(STR("ID\0B\0A\0"), texts, rows, "c 1,x,y");
+    expect_under(STR(""), texts, rows, "c 1,y,x");
+}
+
+static void rows_that_do_not_fit_are_refused(void **state)
+{
+    (void)state;
+    EXPECT(texts, "SCHEMA_MISMATCH: unknown column COL 5: expected 3 columns, found 5",
+           {OP_DELETE, "delete from " TABLE " where \"COL 5\" IS NULL", true});
+    EXPECT(texts, "DECODE: column A: the statement's columns and values differ in number",
+           {OP_INSERT, "insert into " TABLE "(\"ID\",\"A\") values ('1','x','y')", true});
+    EXPECT(texts, "DECODE: the statement does not match operation code 1",
+           {OP_INSERT, "delete from " TABLE, true});
+    EXPECT(texts, "DECODE: column ID is a key, yet the row has no value at its position",
+           {OP_INSERT, "insert into " TABLE "(\"COL 1\") values (NULL)", true});
+}
+
+static void old_rows_show_the_default_that_was_added(void **state)
+{
+    (void)state;
+    static const Column added[] = {
+        {.name = "SYS_NC00002$", .role = ROLE_GUARD},
+        {.name = "A", .has_fast_default = true, .fast_default = "7", .guard_bit = 1},
+        {.name = "B", .has_fast_default = true, .fast_default = "8", .guard_bit = -1},
+        {0}};
+#define DELETE(rest) \
+    {OP_DELETE, "delete from " TABLE " where \"COL 1\" = HEXTORAW('c102')" rest, true}
+    EXPECT(added, "d 1,7,8", DELETE(""));
+    EXPECT(added, "d 1,7,8", DELETE(" and \"COL 2\" = HEXTORAW('01') and \"COL 3\" IS NULL"));
+    EXPECT(added, "d 1,null,8", DELETE(" and \"COL 2\" = HEXTORAW('02') and \"COL 3\" IS NULL"));
+    EXPECT(added, "u 1,?,8 2,reselect,8",
+           {OP_UPDATE, "update " TABLE " set \"ID\" = '2' where \"ID\" = '1' and \"A\" IS NULL",
+            true});
+    EXPECT(added, "c 1,null,3",
+           {OP_INSERT, "insert into " TABLE "(\"ID\",\"A\",\"B\") values ('1',NULL,'3')", true});
+}
+
+static void an_insert_and_its_follow_ups_are_one_change(void **state)
+{
+    (void)state;
+    EXPECT(lobs, "c 1,it's,null u 1,?,? 1,?,x", {OP_INSERT, INSERT_LOBS("1"), false},
+           {OP_LOB_LOCATOR, "", false}, {OP_LOB_WRITE, SELECT("A", "1") WRITE("it", 2, 1), false},
+           {OP_LOB_WRITE, SELECT("A", "1") WRITE("''s", 2, 3), false},
+           {OP_UPDATE, "update " TABLE " set \"B\" = NULL where \"ID\" = '1'", true},
+           {OP_UPDATE, "update " TABLE " set \"B\" = 'x' where \"ID\" = '1'", true});
+    EXPECT(lobs, "c 1,, u 2,?,? 2,x,?", {OP_INSERT, INSERT_LOBS("1"), false},
+           {OP_UPDATE, "update " TABLE " set \"A\" = 'x' where \"ID\" = '2'", true});
+    EXPECT(lobs, "c 1,early,", {OP_LOB_LOCATOR, SELECT("A", "1"), false},
+           {OP_LOB_WRITE, WRITE("early", 5, 1), false}, {OP_INSERT, INSERT_LOBS("1"), false});
+}
+
+static void only_a_whole_value_is_published(void **state)
+{
+    (void)state;
+    Row select = {OP_LOB_LOCATOR, SELECT("A", "1"), false};
+    Row write = {OP_LOB_WRITE, WRITE("abc", 3, 1), false};
+    Row trim = {OP_LOB_TRIM, TRIM(3), false};
+    EXPECT(lobs, "u 1,?,? 1,abc,?", select, write, trim);
+    EXPECT(lobs, "u 1,?,? 1,a''b,?", select, {OP_LOB_WRITE, WRITE("a''b", 4, 1), false},
+           {OP_LOB_TRIM, TRIM(4), false});
+    EXPECT(lobs, "u 1,?,? 1,reselect,?", select, write);
+    EXPECT(lobs, "u 1,?,? 1,reselect,?", select, {OP_LOB_WRITE, WRITE("c", 1, 3), false}, trim);
+    EXPECT(lobs, "u 1,?,? 1,reselect,?", select, trim);
+    EXPECT(lobs, "u ?,?,? ?,reselect,reselect", write);
+    EXPECT(lobs, "", select);
+}
+
+static void statements_on_large_values_stay_apart(void **state)
+{
+    (void)state;
+    Row locator = {OP_LOB_LOCATOR, "", false};
+    Row write = {OP_LOB_WRITE, SELECT("A", "1") WRITE("abc", 3, 1), false};
+    Row trim = {OP_LOB_TRIM, SELECT("A", "1") TRIM(3), false};
+    EXPECT(lobs, "u 1,?,? 1,abc,? u 1,?,? 1,abc,?", locator, write, trim, locator, write, trim);
+    EXPECT(lobs, "u 1,?,? 1,reselect,? u 1,?,? 1,abc,?", locator, write, locator, write, trim);
+    EXPECT(lobs, "u 1,?,? 1,abc,? u 1,?,? 1,?,x", locator, write, trim,
+           {OP_UPDATE, "update " TABLE " set \"B\" = 'x' where \"ID\" = '1'", true});
+}
+
+static void any_text_survives_quoting(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"'",  "\"", ",",  " and ", " where ", "||",     ")",
+                                         "\n", "é😀", "\\", ";",     "NULL",    "padding"};
+    uint32_t seed = 7;
+    for (int round = 0; round < 3000; round++) {
+        Buf plain = {0};
+        Buf quoted = {0};
+        for (int i = round % 12; i >= 0; i--) {
+            seed = seed * 1664525 + 1013904223;
+            const char *piece = pieces[(seed >> 16) % COUNT_OF(pieces)];
+            buf_add(&plain, str_of(piece));
+            buf_add(&quoted, str_of(*piece == '\'' ? "''" : piece));
+        }
+        const char *text = buf_cstr(&quoted);
+        char *update = mem_printf(
+            "update " TABLE " set \"A\" = '%s' where \"ID\" = '1' and \"B\" = '%s'", text, text);
+        char *insert = mem_printf(
+            "insert into " TABLE "(\"ID\",\"A\",\"B\") values ('1','%s','%s')", text, text);
+        text = buf_cstr(&plain);
+        char *expected = mem_printf("u 1,?,%s 1,%s,%s c 1,%s,%s", text, text, text, text, text);
+        EXPECT(texts, expected, {OP_UPDATE, update, true}, {OP_INSERT, insert, true});
+        free(expected);
+        free(insert);
+        free(update);
+        buf_free(&quoted);
+        buf_free(&plain);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_are_those_of_the_time_of_mining),
+        cmocka_unit_test(rows_that_do_not_fit_are_refused),
+        cmocka_unit_test(old_rows_show_the_default_that_was_added),
+        cmocka_unit_test(an_insert_and_its_follow_ups_are_one_change),
+        cmocka_unit_test(only_a_whole_value_is_published),
+        cmocka_unit_test(statements_on_large_values_stay_apart),
+        cmocka_unit_test(any_text_survives_quoting),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

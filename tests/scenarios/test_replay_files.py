@@ -1,0 +1,126 @@
+"""Exports and schema files as people save them, and as they break."""
+
+import csv
+
+import pytest
+from support.replay import HEADER, XID, changes, export_text, replay, transaction
+
+SCHEMA = "CREATE TABLE app.t (\n  id NUMBER PRIMARY KEY,\n  note VARCHAR2(4000)\n);\n"
+INSERT = """insert into "APP"."T"("ID","NOTE") values ('{}','{}')"""
+NOTES = ['Zoë; "a", 😀', "b"]
+ROWS = transaction(*(INSERT.format(key, note) for key, note in enumerate(NOTES)))
+CLEAN = export_text(ROWS)
+LINES = CLEAN.splitlines(keepends=True)
+STATEMENT_LIMIT = 64 << 20
+
+SAVED = {
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "no last line end": str.rstrip,
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
+    "trailing blanks": lambda text: text.replace("\n", "   \n"),
+}
+EXPORTS = {name: save(CLEAN) for name, save in SAVED.items()} | {
+    "semicolons": export_text(ROWS, delimiter=";"),
+    "tabs": export_text(ROWS, delimiter="\t"),
+    "all quoted": export_text(ROWS, quoting=csv.QUOTE_ALL),
+    "lower-case header": LINES[0].lower() + "".join(LINES[1:]),
+    "title": 'sep=,\nRedo of the "APP schema, SCN 5001 on\n,,,,\n' + CLEAN,
+    "spreadsheet padding": CLEAN.replace("\n", ",,\n") + ",,,,,,\n",
+    "grouped digits": CLEAN.replace("\n5001,", '\n"5,001",').replace("\n6000,", "\n6000.0,"),
+    "sqlplus": "SQL> select scn, operation, xid, csf, sql_redo\n  2  from v$logmnr_contents;\n"
+    + "".join(f"\nRedo    page {n}\n{LINES[0]}{line}" for n, line in enumerate(LINES[1:]))
+    + "\n3 rows selected.\n\nElapsed: 00:00:00.02\nSQL> spool off\n",
+    "a pair split between reads": ("\n" * 7 + "x" * 32600 + "😀" * 200 + "\n" + CLEAN).encode(
+        "utf-16"
+    ),
+}
+
+
+def assert_clean(result):
+    found = [(c["after"]["NOTE"], c["source"]["scn"]) for c in changes(result)]
+    assert found == [(NOTES[0], "5001"), (NOTES[1], "5002")]
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_saved_export(tmp_path, name):
+    assert_clean(replay(tmp_path, EXPORTS[name], SCHEMA))
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_saved_schema(tmp_path, name):
+    assert_clean(replay(tmp_path, CLEAN, SAVED[name]("-- größe\n" + SCHEMA)))
+
+
+def test_a_row_count_that_disagrees_is_reported(tmp_path):
+    assert "counts 9 rows" in replay(tmp_path, CLEAN + "\n9 rows selected.\n", SCHEMA).stderr
+
+
+BAD_EXPORTS = {
+    "the file is empty": "",
+    "no header was found": "".join(LINES[1:]),
+    "line 1: the header has no column SQL_REDO": CLEAN.replace("SQL_REDO", "SQL_UNDO"),
+    "line 1: the header has two columns called SCN": CLEAN.replace("CSF", "scn"),
+    'line 3: SCN "5x02" is not a whole number': CLEAN.replace("5002", "5x02"),
+    'line 3: SCN "1.2E+13" has lost digits': CLEAN.replace("5002", "1.2E+13"),
+    "line 3: SCN is empty": CLEAN.replace("5002", ""),
+    'line 2: XID "0A00"': CLEAN.replace(XID, "0A00"),
+    'line 4: OPERATION "COMIT"': CLEAN.replace("COMMIT", "COMIT"),
+    "line 3: a quoted field is never closed": "".join(LINES[:3])[:-9],
+    "line 4: the row has 2 fields": "".join(LINES[:3]) + "6000,COM",
+    "line 4: the row has 6 fields": CLEAN.replace("commit", "commit,x"),
+    "line 2: text follows a closing quote": CLEAN.replace('""', '"'),
+    "line 2: CSF is 1": LINES[0] + LINES[1].replace(",0,", ",1,"),
+    "line 4: the row does not continue": "".join(LINES[:2])
+    + LINES[2].replace(",0,", ",1,")
+    + LINES[3],
+    "line 2: SQL_REDO is not UTF-8": CLEAN.encode("cp1252", "replace"),
+    "cannot be told apart": f"{','.join(HEADER)},TIMESTAMP\n1,COMMIT,{XID},0,commit,01/02/2026\n",
+    "a ZIP archive or a workbook": b"PK\3\4\x14\0",
+}
+
+
+@pytest.mark.parametrize("cause", BAD_EXPORTS)
+def test_bad_export(tmp_path, cause):
+    log = replay(tmp_path, BAD_EXPORTS[cause], SCHEMA, status=2).stderr
+    assert "export.csv" in log
+    assert cause in log
+
+
+BAD_SCHEMAS = {
+    "a quote is never closed": SCHEMA.replace("KEY", "KEY DEFAULT 'x"),
+    "near note": SCHEMA.replace("KEY,", "KEY"),
+    "near VARCHR2": SCHEMA.replace("VARCHAR2", "VARCHR2"),
+    "has no column IDD": SCHEMA.replace("PRIMARY KEY", ", PRIMARY KEY (idd)"),
+    "expected CREATE TABLE": SCHEMA.replace("CREATE", "CRATE"),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_SCHEMAS)
+def test_bad_schema(tmp_path, cause):
+    log = replay(tmp_path, CLEAN, BAD_SCHEMAS[cause], status=2).stderr
+    assert "schema.sql" in log
+    assert "line " in log
+    assert cause in log
+
+
+def test_nesting_limit(tmp_path):
+    def nested(depth):
+        return SCHEMA.replace("KEY", "KEY CHECK " + "(" * depth + "id > -1" + ")" * depth)
+
+    assert_clean(replay(tmp_path, CLEAN, nested(64)))
+    assert "limit of 64" in replay(tmp_path, CLEAN, nested(65), status=2).stderr
+
+
+@pytest.mark.parametrize("pieces", [1, 2])
+def test_statement_limit(tmp_path, pieces):
+    size = STATEMENT_LIMIT // pieces
+    rows = [f"1,INSERT,{XID},1,{'x' * size}\n" for _ in range(pieces - 1)]
+    export = LINES[0] + "".join(rows) + f"1,INSERT,{XID},0,{'x' * (size + 1)}\n"
+    log = replay(tmp_path, export, SCHEMA, status=2).stderr
+    (tmp_path / "export.csv").unlink()
+    assert "line 2" in log
+    assert "limit of 64 MiB" in log
