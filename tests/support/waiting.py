@@ -1,8 +1,9 @@
 """Waits for a condition instead of sleeping."""
 
+import os
 import time
 
-PATIENCE = 60
+PATIENCE = int(os.environ.get("REDOTAP_TEST_PATIENCE", "60"))
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):
