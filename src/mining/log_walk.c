@@ -43,7 +43,8 @@ bool log_walk_has_news(const LogWalk *walk)
         const ThreadWalk *thread = find_thread(walk, now->number);
         if (!thread || !thread->is_at_end || now->sequence != thread->as_read.sequence ||
             now->last_block != thread->as_read.last_block ||
-            (!now->last_block && now->last_scn != thread->as_read.last_scn) || now->is_open != thread->as_read.is_open ||
+            (!now->last_block && now->last_scn != thread->as_read.last_scn) ||
+            now->is_open != thread->as_read.is_open ||
             now->is_enabled != thread->as_read.is_enabled)
             return true;
     }
@@ -69,11 +70,14 @@ bool log_walk_is_at_end(const LogWalk *walk)
     return true;
 }
 
-/* A row can span from the previous log only until one of this log's own has been seen. */
-static bool wants_overlap(const ThreadWalk *thread, const StreamCursor *cursor)
+/* The first log that a step should add. A row can span from the previous log until one of this
+ * log's own has been seen. */
+static uint32_t first_wanted(const ThreadWalk *thread, const StreamCursor *cursor, bool may_overlap)
 {
-    return thread->mark.overlaps &&
-           stream_cursor_sequence(cursor, thread->thread) < thread->mark.sequence;
+    uint32_t wanted = stream_cursor_wanted_sequence(cursor, thread->thread);
+    bool overlaps = may_overlap && thread->mark.overlaps &&
+                    stream_cursor_sequence(cursor, thread->thread) < thread->mark.sequence;
+    return MIN(wanted ? wanted : UINT32_MAX, thread->mark.sequence - overlaps);
 }
 
 static bool place(LogWalk *walk, Oracle *oracle, const RedoThread *thread, Error *err)
@@ -99,9 +103,8 @@ bool log_walk_list(LogWalk *walk, Oracle *oracle, const StreamCursor *cursor, Er
         const ThreadWalk *thread = find_thread(walk, now->number);
         bool ok = !thread || walk->rewind_scn
                       ? place(walk, oracle, now, err)
-                      : inventory_list_archived(
-                            inventory, oracle, now->number,
-                            thread->mark.sequence - wants_overlap(thread, cursor), err);
+                      : inventory_list_archived(inventory, oracle, now->number,
+                                                first_wanted(thread, cursor, true), err);
         if (!ok)
             return false;
     }
@@ -152,8 +155,18 @@ static Scn find_horizon(const LogWalk *walk, uint32_t max_logs)
     return horizon;
 }
 
+/* Logs that are finished, and so are added only if they are at hand. */
+static void add_earlier(const LogWalk *walk, uint16_t thread, uint32_t first, uint32_t end,
+                        MiningStep *step)
+{
+    uint32_t from = end;
+    while (from > first && inventory_choose(&walk->inventory, thread, from - 1))
+        from--;
+    log_walk_add_closed(walk, thread, from, end - from, step);
+}
+
 static bool plan_thread(LogWalk *walk, const RedoThread *now, uint32_t max_logs, Scn horizon,
-                        bool overlap, MiningStep *step, Error *err)
+                        uint32_t first, MiningStep *step, Error *err)
 {
     const Inventory *inventory = &walk->inventory;
     ThreadWalk *thread = find_thread(walk, now->number);
@@ -166,10 +179,8 @@ static bool plan_thread(LogWalk *walk, const RedoThread *now, uint32_t max_logs,
     if (log)
         thread->mark.first_scn = log->first_scn;
 
-    const RedoLog *previous = inventory_choose(inventory, now->number, next.sequence - 1);
-    if (log && log->first_scn <= horizon && overlap && previous &&
-        inventory_failures(inventory, previous->path) == 0)
-        VEC_PUSH(step->logs, *previous);
+    if (log && log->first_scn <= horizon)
+        add_earlier(walk, now->number, first, next.sequence, step);
     for (; log && log->first_scn <= horizon && max_logs; max_logs--) {
         VEC_PUSH(step->logs, *log);
         if (log->next_scn == SCN_MAX) {
@@ -213,9 +224,9 @@ bool log_walk_plan(LogWalk *walk, const StreamCursor *cursor, uint32_t max_logs,
     Scn horizon = find_horizon(walk, max_logs);
     step->logs.count = 0;
     for (size_t i = 0; i < threads->count; i++) {
-        bool overlap =
-            may_overlap && wants_overlap(find_thread(walk, threads->items[i].number), cursor);
-        if (!plan_thread(walk, &threads->items[i], max_logs, horizon, overlap, step, err))
+        uint32_t first =
+            first_wanted(find_thread(walk, threads->items[i].number), cursor, may_overlap);
+        if (!plan_thread(walk, &threads->items[i], max_logs, horizon, first, step, err))
             return false;
     }
     set_range(walk, step);

@@ -167,7 +167,8 @@ static bool pass_idle_time(Miner *miner, Error *err)
     int64_t now = clock_steady_ms();
     Scn before = miner->walk.watermark;
     log_walk_finish(&miner->walk, miner->cursor, &miner->step);
-    bool is_awaited = miner->census_scn || before < miner->start_target || now - miner->stepped_ms < IDLE_REPORT_MS;
+    bool is_awaited = miner->census_scn || before < miner->start_target ||
+                      now - miner->stepped_ms < IDLE_REPORT_MS;
     if (now - miner->reported_ms < IDLE_REPORT_MS && !is_awaited)
         return true;
     if (miner->walk.watermark > before)
@@ -202,7 +203,7 @@ static bool read_prefetched(Miner *miner, Error *err)
 {
     for (Prefetch *spool; (spool = catch_up_take(miner->catch_up, &miner->walk, &miner->stop));) {
         MiningStep *step = prefetch_step(spool);
-        stream_cursor_begin(miner->cursor, step);
+        stream_cursor_begin(miner->cursor, step, false);
         bool ok = read_step(miner, step, spool, prefetch_started_ms(spool), err);
         prefetch_free(spool);
         if (!ok)
@@ -230,7 +231,7 @@ static bool mine_step(Miner *miner, Error *err)
     int64_t since_ms = clock_steady_ms();
     if (!miner->is_narrowed)
         catch_up_launch(miner->catch_up, &miner->walk, step);
-    stream_cursor_begin(miner->cursor, step);
+    stream_cursor_begin(miner->cursor, step, miner->was_caught_up);
     return mining_session_start(&miner->session, step, &miner->walk.inventory.threads, err) &&
            read_step(miner, step, NULL, since_ms, err) && read_prefetched(miner, err);
 }

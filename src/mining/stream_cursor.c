@@ -17,6 +17,9 @@ typedef struct ThreadStream {
     bool is_past_anchor;
     size_t replayed; /* how much of the tail this step has shown again */
     size_t old_count;
+    uint32_t first_sequence;  /* of this step's logs */
+    uint32_t wanted_sequence; /* the next step must go back to this log */
+    uint32_t lost_sequence;   /* or could not */
 } ThreadStream;
 
 /* The latest transaction in an undo slot. */
@@ -110,21 +113,38 @@ static void add_floor(StreamCursor *cursor, const ThreadStream *stream, MiningSt
     VEC_PUSH(step->floors, floor);
 }
 
-void stream_cursor_begin(StreamCursor *cursor, MiningStep *step)
+static ThreadStream *stream_of(StreamCursor *cursor, uint16_t thread)
 {
+    if (!find_thread(cursor, thread))
+        VEC_PUSH(cursor->threads, (ThreadStream){.thread = thread});
+    return find_thread(cursor, thread);
+}
+
+void stream_cursor_begin(StreamCursor *cursor, MiningStep *step, bool knows_all_open)
+{
+    for (size_t i = 0; i < cursor->threads.count; i++) {
+        ThreadStream *stream = &cursor->threads.items[i];
+        stream->replayed = stream->first_sequence = 0;
+        stream->old_count = stream->tail.count;
+        stream->is_past_anchor = false;
+    }
     step->floors.count = 0;
     for (size_t i = 0; i < step->logs.count; i++) {
         const RedoLog *log = &step->logs.items[i];
         if (i && log[-1].thread == log->thread)
             continue;
-        if (!find_thread(cursor, log->thread))
-            VEC_PUSH(cursor->threads, (ThreadStream){.thread = log->thread});
-        ThreadStream *stream = find_thread(cursor, log->thread);
-        stream->replayed = 0;
-        stream->old_count = stream->tail.count;
+        ThreadStream *stream = stream_of(cursor, log->thread);
+        stream->first_sequence = log->sequence;
+        if (stream->wanted_sequence && stream->wanted_sequence < log->sequence)
+            stream->lost_sequence = stream->wanted_sequence;
+        stream->wanted_sequence = 0;
+        if (stream->tail.count == 0)
+            continue;
+        /* Given only a range, Oracle also picks this thread's older logs that reach into it. */
+        bool shows_older = step->by_range && log->first_scn > step->start_scn;
         stream->is_past_anchor =
-            stream->tail.count == 0 || stream->tail.items[0].address.sequence < log->sequence;
-        if (!stream->is_past_anchor)
+            stream->tail.items[0].address.sequence < log->sequence && !shows_older;
+        if (!stream->is_past_anchor && knows_all_open)
             add_floor(cursor, stream, step);
     }
 }
@@ -192,14 +212,18 @@ static bool check_row(const MinedRow *row, Error *err)
     return true;
 }
 
-static bool admit(StreamCursor *cursor, const MinedRow *row)
+/* A row that began in a log before the step's reads as unsupported until that log is added. */
+static bool check_uncut(ThreadStream *stream, const MinedRow *row, Error *err)
 {
-    ThreadStream *stream = find_thread(cursor, row->thread);
-    /* The COMMIT of an empty transaction can lack a thread, and a ROLLBACK an address. Neither may
-     * become the anchor, and ending a transaction a second time does no harm. */
-    if (!stream || (row->address.sequence == 0 && stream->tail.count == 0))
+    uint32_t sequence = row->address.sequence;
+    if (row->operation != OP_UNSUPPORTED || sequence >= stream->first_sequence ||
+        sequence <= stream->lost_sequence)
         return true;
-    return is_new(stream, row);
+    stream->tail.count--;
+    stream->wanted_sequence = sequence;
+    return error_set(err, ERR_MINING_STEP_RETRY,
+                     "a row at SCN %" PRIu64 " began in log %u of thread %u", row->scn, sequence,
+                     row->thread);
 }
 
 bool stream_cursor_sift(StreamCursor *cursor, Buf *rows, Error *err)
@@ -209,11 +233,15 @@ bool stream_cursor_sift(StreamCursor *cursor, Buf *rows, Error *err)
     for (MinedRow *row; (row = mined_row_next(&rest));) {
         if (!check_row(row, err))
             return false;
-        if (row->thread && !find_thread(cursor, row->thread))
-            return error_set(err, ERR_MINING_STEP_RETRY, "redo thread %u appeared during a step",
-                             row->thread);
-        if (!admit(cursor, row))
-            continue;
+        /* The COMMIT of an empty transaction can lack a thread, and a ROLLBACK an address. Neither
+         * may become the anchor, and ending a transaction a second time does no harm. */
+        ThreadStream *stream = row->thread ? stream_of(cursor, row->thread) : NULL;
+        if (stream && (row->address.sequence || stream->tail.count)) {
+            if (!is_new(stream, row))
+                continue;
+            if (!check_uncut(stream, row, err))
+                return false;
+        }
         follow_transaction(cursor, row);
         size_t size = row->size;
         if ((char *)row != rows->ptr + rows->len)
@@ -236,4 +264,10 @@ bool stream_cursor_has_open(const StreamCursor *cursor, uint16_t thread)
         if (is_open_on(entry->value, thread))
             return true;
     return false;
+}
+
+uint32_t stream_cursor_wanted_sequence(const StreamCursor *cursor, uint16_t thread)
+{
+    const ThreadStream *stream = find_thread(cursor, thread);
+    return stream ? stream->wanted_sequence : 0;
 }

@@ -22,12 +22,15 @@ void stream_cursor_free(StreamCursor *cursor);
 /* Notes transactions that are open now, whose beginning may lie before the first log to be read. */
 void stream_cursor_seed(StreamCursor *cursor, const OpenTransactions *open);
 
-/* Prepares for a step's rows, and fills in the step's floors. */
-void stream_cursor_begin(StreamCursor *cursor, MiningStep *step);
+/* Prepares for a step's rows, and fills in the step's floors. Floors need every open transaction to
+ * be known, which holds once mining has reached the moment of the seed. */
+void stream_cursor_begin(StreamCursor *cursor, MiningStep *step, bool knows_all_open);
 /* Removes the old rows from among packed rows. Fails on a row that makes going on unsafe, leaving
  * those before it. */
 bool stream_cursor_sift(StreamCursor *cursor, Buf *rows, Error *err);
 
 /* The log that the thread's newest row is in; 0 before any. */
 uint32_t stream_cursor_sequence(const StreamCursor *cursor, uint16_t thread);
+/* An earlier log that the next step must include, since a row began in it; or 0. */
+uint32_t stream_cursor_wanted_sequence(const StreamCursor *cursor, uint16_t thread);
 bool stream_cursor_has_open(const StreamCursor *cursor, uint16_t thread);

@@ -221,7 +221,8 @@ static bool supervise(Run *run, Error *err)
     if (ok)
         return check_quarantine(run, err);
     const ErrorInfo *info = error_info(fault.error.code);
-    if (info->exit_status == 0 || (info->retried && latch_is_set(run->settings->stop)))
+    if (info->exit_status == 0 ||
+        ((info->retried || fault.table[0]) && latch_is_set(run->settings->stop)))
         return true;
     *err = fault.error;
     store_stop(run, err);

@@ -1,6 +1,8 @@
 """Runs a workload while redotap is killed and its database and disk fail. The seed decides the
 workload and the faults; only the timing of threads differs between two runs."""
 
+import itertools
+import shutil
 import signal
 import time
 from collections import Counter
@@ -117,3 +119,25 @@ class Crashes:
         self.workload.finish()
         self.tap.once()
         return self.destination.judge(self.workload)
+
+
+def kill_at_each_write(db, tap, action):
+    """Delivers one backlog again and again, dying at its first write, then at its second, and so on,
+    until a run survives or the judge objects. Gives the last verdict and the number of the write."""
+    workload = Workload(db, seed=6)
+    tap.configure(txjournal_threshold_events=5, eos_split_max_records=5).once()
+    for _ in range(60):
+        workload.step()
+    workload.finish()
+    start = shutil.copytree(tap.directory, tap.directory.with_name("start"))
+    for write in itertools.count(1):
+        shutil.rmtree(tap.directory)
+        shutil.copytree(start, tap.directory)
+        tap.env = shim_environment(tap.directory, action, write)
+        process = tap.start("--once", wait=False).process
+        status, tap.process, tap.env = process.wait(), None, {}
+        assert status in (0, -signal.SIGKILL), tap.log
+        tap.once()
+        verdict = FileDestination(tap).judge(workload)
+        if status == 0 or not verdict.is_clean:
+            return verdict, write

@@ -51,22 +51,20 @@ def judge_stream(workload, records):
 
 def rebuild(records):
     """The tables that a consumer ends up with, by PDB and name. Keys may pass through each other
-    within a transaction, so a row leaves a key only if it is the one that holds it."""
+    within a statement, so a key can hold two rows for a moment; the older one leaves first."""
     tables = {}
-    for record in records:
-        if "op" not in record:
-            continue
+    for record in filter(lambda record: "op" in record, records):
         rows = tables.setdefault((record["source"].get("pdb"), record["source"]["table"]), {})
-        xid, before, after = record["source"].get("xid"), record.get("before"), record.get("after")
+        before, after = record.get("before"), record.get("after")
         if record["op"] == "t":
             rows.clear()
         if before:
-            held, arrived_in = rows.get(before["ID"], (None, None))
-            if arrived_in != xid or held == before:
-                rows.pop(before["ID"], None)
+            rows[before["ID"]] = rows.get(before["ID"], [])[1:]
         if after:
-            rows[after["ID"]] = (after, xid)
-    return {name: {key: row for key, (row, _) in rows.items()} for name, rows in tables.items()}
+            rows[after["ID"]] = ([] if record["op"] == "r" else rows.get(after["ID"], [])) + [after]
+    return {
+        name: {key: held[-1] for key, held in rows.items() if held} for name, rows in tables.items()
+    }
 
 
 def lasting_columns(rows):

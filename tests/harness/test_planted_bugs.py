@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support.paths import BUILD, ROOT
 
-from harness.crash import UNKIND, Crashes
+from harness.crash import UNKIND, Crashes, kill_at_each_write
 
 pytestmark = pytest.mark.sim(**UNKIND)
 
@@ -16,11 +16,10 @@ BUGS = [
     (
         "an SCN cursor",
         "src/mining/stream_cursor.c",
-        r"return is_new\(stream, row\);",
+        r"if \(!is_new\(stream, row\)\)",
         "static Scn cursor_scn;"
-        "bool is_later = row->scn >= cursor_scn;"
         "cursor_scn = MAX(cursor_scn, row->scn);"
-        "return is_new(stream, row) && (is_later || !mined_row_is_dml(row) || row->is_undo);",
+        "if (!is_new(stream, row) || (mined_row_is_dml(row) && row->scn < cursor_scn))",
         "lost",
     ),
     (
@@ -69,6 +68,9 @@ def build_with_bug(folder, source, pattern, replacement):
 )
 def test_the_harness_catches(db, tap, tmp_path, name, source, pattern, bug, harm):
     tap.binary = build_with_bug(tmp_path, source, pattern, bug)
-    # An undo row whose partner was lost would stop the pipeline before the judge could see a loss.
-    crashes = Crashes(db, tap, seed=7, undoes="SCN" not in name)
-    assert getattr(crashes.run(15), harm) > 0
+    if "before the data" in name:
+        verdict, _ = kill_at_each_write(db, tap, "before")
+    else:
+        # An undo row whose partner was lost would stop the pipeline before the judge saw a loss.
+        verdict = Crashes(db, tap, seed=7, undoes="SCN" not in name).run(10)
+    assert getattr(verdict, harm) > 0

@@ -128,8 +128,8 @@ class Workload:
     def insert_many(self, actor, table, count=None):
         keys = self.new_keys(count or self.random.choice((3, 12, 60)))
         actor.session.sql(
-            f"INSERT INTO {table.name} (id, n, v) SELECT {keys[0] - 1} + level, 0, 'bulk' FROM dual"
-            f" CONNECT BY level <= {len(keys)}"
+            f"INSERT INTO {table.name} SELECT {keys[0] - 1} + level, 0, 'bulk'"
+            f"{', NULL' * len(table.extras)} FROM dual CONNECT BY level <= {len(keys)}"
         )
         rest = {"N": 0, "V": "bulk"} | dict.fromkeys(table.extras)
         self.record(actor, [Change(table, "c", None, {"ID": key} | rest) for key in keys])
