@@ -93,6 +93,17 @@ class Crashes:
         self.tap.env = shim_environment(self.tap.directory, action, at, self.note) if action else {}
         return faults, action
 
+    def progress(self):
+        return self.tap.output.exists() and self.tap.output.stat().st_size
+
+    def await_commit(self, process):
+        """Lets the process get somewhere, however loaded the machine is, before it is killed."""
+        before, deadline = self.progress(), time.monotonic() + 0.4
+        while process.poll() is None and time.monotonic() < deadline:
+            if self.progress() != before:
+                return
+            time.sleep(0.005)
+
     def round(self):
         """One life of the process, with work before it and during it."""
         self.work(30)
@@ -100,9 +111,10 @@ class Crashes:
         process = self.tap.start(wait=False).process
         if self.random.random() < 0.85:
             self.tap.wait_until(lambda: "capturing " in self.tap.log or process.poll() is not None)
-        for _ in range(3):
+        for _ in range(self.random.randint(0, 3)):
+            self.await_commit(process)
             self.work(8)
-            time.sleep(self.random.random() * 0.06)
+        time.sleep(self.random.random() * 0.05)
         self.tap.kill()
         assert process.returncode in (-signal.SIGKILL, 1), self.tap.log
         assert process.returncode != 1 or self.note.exists(), self.tap.log
