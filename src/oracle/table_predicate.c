@@ -1,0 +1,182 @@
+#include "oracle/table_predicate.h"
+
+#include "base/utf8.h"
+
+void table_predicate_add_column(Buf *sql, const Column *column)
+{
+    if (column == &table_query_row_id)
+        buf_add(sql, STR("ROWID"));
+    else
+        oracle_add_name(sql, column->name);
+}
+
+/* What goes before and after a bind to give it the column's own type, so that an index serves. */
+typedef struct Conversion {
+    const char *before;
+    const char *after;
+} Conversion;
+
+static const Conversion conversions[TYPE_OTHER + 1] = {
+    [TYPE_NUMBER] = {"TO_NUMBER(", ")"},
+    [TYPE_FLOAT] = {"TO_NUMBER(", ")"},
+    [TYPE_BINARY_FLOAT] = {"TO_BINARY_FLOAT(", ")"},
+    [TYPE_BINARY_DOUBLE] = {"TO_BINARY_DOUBLE(", ")"},
+    [TYPE_CHAR] = {"", ""},
+    [TYPE_VARCHAR2] = {"", ""},
+    [TYPE_NCHAR] = {"UNISTR(", ")"},
+    [TYPE_NVARCHAR2] = {"UNISTR(", ")"},
+    [TYPE_DATE] = {"TO_DATE(", ", 'SYYYY-MM-DD HH24:MI:SS')"},
+    [TYPE_TIMESTAMP] = {"TO_TIMESTAMP(", ", 'SYYYY-MM-DD HH24:MI:SS.FF9')"},
+    [TYPE_TIMESTAMP_TZ] = {"TO_TIMESTAMP_TZ(", ", 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM')"},
+    [TYPE_TIMESTAMP_LTZ] = {"TO_TIMESTAMP_TZ(", ", 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM')"},
+    [TYPE_INTERVAL_YM] = {"TO_YMINTERVAL(", ")"},
+    [TYPE_INTERVAL_DS] = {"TO_DSINTERVAL(", ")"},
+    [TYPE_RAW] = {"HEXTORAW(", ")"},
+    [TYPE_ROWID] = {"CHARTOROWID(", ")"},
+};
+
+bool table_query_can_order(const Column *column)
+{
+    return conversions[column->type].before && !column_is_large(column);
+}
+
+/* A plain bind would pass through the database's character set, which may lack the characters. */
+static const char *escape_national(Str text, Arena *arena)
+{
+    Buf out = {0};
+    for (size_t length; (length = utf8_char_length(text));) {
+        const unsigned char *bytes = (const unsigned char *)text.ptr;
+        uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7FU >> length);
+        for (size_t i = 1; i < length; i++)
+            code = code << 6 | (bytes[i] & 0x3FU);
+        if (code > 0xFFFF)
+            buf_printf(&out, "\\%04X\\%04X", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
+        else if (code > '~' || code == '\\')
+            buf_printf(&out, "\\%04X", code);
+        else
+            buf_add_char(&out, (char)code);
+        text = (Str){text.ptr + length, text.len - length};
+    }
+    const char *escaped = arena_copy(arena, buf_str(&out)).ptr;
+    buf_free(&out);
+    return escaped;
+}
+
+/* ISO 8601 calls 1 BC the year 0, and Oracle calls it -1. */
+static const char *spell_time(ColumnType type, const char *iso, Arena *arena)
+{
+    char *rest;
+    long year = strtol(iso, &rest, 10);
+    if (strlen(rest) < strlen("-MM-DDTHH:MI:SS"))
+        return iso;
+    const char *fraction = rest + strlen("-MM-DDTHH:MI:SS");
+    int fraction_length = (int)strspn(fraction, ".0123456789");
+    const char *zone = fraction + fraction_length;
+    return arena_printf(arena, "%s%04ld%.6s %.8s%.*s%s%s%s", year > 0 ? "" : "-",
+                        year > 0 ? year : 1 - year, rest, rest + 7, fraction_length, fraction,
+                        fraction_length || type == TYPE_DATE ? "" : ".0", *zone ? " " : "",
+                        *zone == 'Z' ? "+00:00" : zone);
+}
+
+static const char *spell(ColumnType type, const char *canonical, Arena *arena)
+{
+    switch (type) {
+    case TYPE_NCHAR:
+    case TYPE_NVARCHAR2:
+        return escape_national(str_of(canonical), arena);
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMP_TZ:
+    case TYPE_TIMESTAMP_LTZ:
+        return spell_time(type, canonical, arena);
+    case TYPE_BINARY_FLOAT:
+    case TYPE_BINARY_DOUBLE:
+        if (strstr(canonical, "Infinity"))
+            return canonical[0] == '-' ? "-INF" : "INF";
+        return canonical;
+    default:
+        return canonical;
+    }
+}
+
+/* Appends "column symbol value" for one part of a key. */
+static void add_comparison(TableSql *statement, const TableSelect *select, const json_t *key,
+                           size_t part, const char *symbol)
+{
+    const Column *column = select->order[part];
+    const Conversion *conversion = &conversions[column->type];
+    const char *name = arena_printf(&statement->arena, "k%zu", statement->binds.count);
+    const char *value = json_string_value(json_array_get(key, part));
+    VEC_PUSH(statement->binds,
+             BIND_TEXT(name, spell(column->type, value ? value : "", &statement->arena)));
+    table_predicate_add_column(&statement->sql, column);
+    buf_printf(&statement->sql, " %s %s:%s%s", symbol, conversion->before, name, conversion->after);
+}
+
+/* Oracle cannot compare tuples for order. (a, b) > (x, y) becomes a >= x AND (a > x OR b > y),
+ * whose first term gives an index scan its start. */
+static void add_bound(TableSql *statement, const TableSelect *select, const json_t *key,
+                      bool is_lower)
+{
+    size_t last = select->order_count - 1;
+    buf_add(&statement->sql, STR(" AND "));
+    for (size_t part = 0; part < last; part++) {
+        add_comparison(statement, select, key, part, is_lower ? ">=" : "<=");
+        buf_add(&statement->sql, STR(" AND ("));
+        add_comparison(statement, select, key, part, is_lower ? ">" : "<");
+        buf_add(&statement->sql, STR(" OR "));
+    }
+    add_comparison(statement, select, key, last, is_lower ? ">" : "<=");
+    for (size_t part = 0; part < last; part++)
+        buf_add_char(&statement->sql, ')');
+}
+
+static void add_keys(TableSql *statement, const TableSelect *select)
+{
+    for (size_t i = 0; i < json_array_size(select->keys); i++)
+        for (size_t part = 0; part < select->order_count; part++) {
+            buf_add(&statement->sql, str_of(part ? " AND " : i ? " OR " : " AND ("));
+            add_comparison(statement, select, json_array_get(select->keys, i), part, "=");
+        }
+    buf_add_char(&statement->sql, ')');
+}
+
+void table_predicate_add(TableSql *statement, const TableSelect *select)
+{
+    buf_add(&statement->sql, STR(" WHERE 1 = 1"));
+    if (select->after)
+        add_bound(statement, select, select->after, true);
+    if (select->through)
+        add_bound(statement, select, select->through, false);
+    if (select->keys)
+        add_keys(statement, select);
+    if (select->condition)
+        buf_printf(&statement->sql, " AND (%s)", select->condition);
+}
+
+static const char *find_fault(const char *condition)
+{
+    int depth = 0;
+    if (str_trim(str_of(condition)).len == 0)
+        return "it is empty";
+    for (const char *at = condition; *at; at++) {
+        if ((*at | 0x20) == 'q' && at[1] == '\'')
+            return "it has a q'...' literal";
+        if ((*at == '\'' || *at == '"') && !(at = strchr(at + 1, *at)))
+            return "a quote is not closed";
+        if (*at == ';' || *at == ':')
+            return "it has a semicolon or a bind variable";
+        if ((*at == '-' && at[1] == '-') || (*at == '/' && at[1] == '*'))
+            return "it has a comment";
+        depth += (*at == '(') - (*at == ')');
+        if (depth < 0)
+            break;
+    }
+    return depth ? "its brackets do not match" : NULL;
+}
+
+bool table_query_check_condition(const char *condition, Error *err)
+{
+    const char *fault = find_fault(condition);
+    return !fault || error_set(err, ERR_CONFIG, "the condition cannot be used: %s", fault);
+}

@@ -1,0 +1,226 @@
+#include "oracle/table_query.h"
+
+#include "oracle/cursor.h"
+#include "oracle/table_predicate.h"
+
+enum {
+    ARRAY_BYTES = 4 << 20,
+    /* Values are seldom as long as they may be, so the worst case gets more room. */
+    LOB_ARRAY_BYTES = 32 << 20,
+    LOB_SLOT_BYTES = 64 << 10,
+    FIXED_SLOT_BYTES = 256,
+};
+
+const Column table_query_row_id = {.name = "ROWID", .type = TYPE_ROWID, .type_name = "ROWID"};
+
+struct TableQuery {
+    Cursor *cursor;
+    const Column *const *columns;
+    size_t column_count;
+    uint64_t max_lob_bytes;
+    uint32_t next_row;
+    uint32_t end_row;
+    TableCell cells[];
+};
+
+typedef VEC(Define) Defines;
+
+static bool has_locator(const Column *column)
+{
+    return column && column->type >= TYPE_CLOB && column->type <= TYPE_BLOB;
+}
+
+static Define bytes_define(dpiOracleTypeNum type, int size)
+{
+    return (Define){type, DPI_NATIVE_TYPE_BYTES, (uint32_t)size};
+}
+
+static Define define_of(const Column *column)
+{
+    int text_bytes = 4 * MAX(column->char_length ? column->char_length : column->length, 1);
+    switch (column->type) {
+    case TYPE_NUMBER:
+    case TYPE_FLOAT:
+        return bytes_define(DPI_ORACLE_TYPE_NUMBER, 0);
+    case TYPE_BINARY_FLOAT:
+        return (Define){DPI_ORACLE_TYPE_NATIVE_FLOAT, DPI_NATIVE_TYPE_FLOAT, 0};
+    case TYPE_BINARY_DOUBLE:
+        return (Define){DPI_ORACLE_TYPE_NATIVE_DOUBLE, DPI_NATIVE_TYPE_DOUBLE, 0};
+    case TYPE_CHAR:
+    case TYPE_VARCHAR2:
+        return bytes_define(DPI_ORACLE_TYPE_VARCHAR, text_bytes);
+    case TYPE_NCHAR:
+    case TYPE_NVARCHAR2:
+        return bytes_define(DPI_ORACLE_TYPE_NVARCHAR, text_bytes);
+    case TYPE_DATE:
+        return (Define){DPI_ORACLE_TYPE_DATE, DPI_NATIVE_TYPE_TIMESTAMP, 0};
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMP_LTZ:
+        return (Define){DPI_ORACLE_TYPE_TIMESTAMP, DPI_NATIVE_TYPE_TIMESTAMP, 0};
+    case TYPE_INTERVAL_YM:
+        return (Define){DPI_ORACLE_TYPE_INTERVAL_YM, DPI_NATIVE_TYPE_INTERVAL_YM, 0};
+    case TYPE_INTERVAL_DS:
+        return (Define){DPI_ORACLE_TYPE_INTERVAL_DS, DPI_NATIVE_TYPE_INTERVAL_DS, 0};
+    case TYPE_RAW:
+        return bytes_define(DPI_ORACLE_TYPE_RAW, MAX(column->length, 1));
+    case TYPE_TIMESTAMP_TZ:
+    case TYPE_ROWID:
+        return bytes_define(DPI_ORACLE_TYPE_VARCHAR, 64);
+    case TYPE_UROWID:
+        return bytes_define(DPI_ORACLE_TYPE_VARCHAR, 5400);
+    case TYPE_NCLOB:
+        return bytes_define(DPI_ORACLE_TYPE_LONG_NVARCHAR, 0);
+    case TYPE_BLOB:
+    case TYPE_LONG_RAW:
+        return bytes_define(DPI_ORACLE_TYPE_LONG_RAW, 0);
+    default:
+        return bytes_define(DPI_ORACLE_TYPE_LONG_VARCHAR, 0);
+    }
+}
+
+/* A LOB comes whole with its row, which saves a round trip for each. Its length comes first, as an
+ * empty one is fetched as NULL, and one that is too long stays on the server. The server formats
+ * zoned times, since a client with another time zone file cannot read regions (ORA-01805). */
+static void add_item(Buf *sql, Defines *defines, const Column *column, uint64_t max_lob_bytes)
+{
+    if (!column) {
+        buf_add(sql, STR("NULL"));
+        VEC_PUSH(*defines, bytes_define(DPI_ORACLE_TYPE_VARCHAR, 1));
+        return;
+    }
+    Buf buffer = {0};
+    table_predicate_add_column(&buffer, column);
+    const char *name = buf_cstr(&buffer);
+    if (has_locator(column)) {
+        buf_printf(sql,
+                   "DBMS_LOB.GETLENGTH(%s), CASE WHEN DBMS_LOB.GETLENGTH(%s) <= %" PRIu64
+                   " THEN %s END",
+                   name, name, max_lob_bytes, name);
+        VEC_PUSH(*defines, (Define){DPI_ORACLE_TYPE_NUMBER, DPI_NATIVE_TYPE_UINT64, 0});
+    } else if (column->type == TYPE_TIMESTAMP_TZ) {
+        buf_printf(sql, "TO_CHAR(%s, 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM')", name);
+    } else if (column->type == TYPE_TIMESTAMP_LTZ) {
+        buf_printf(sql, "SYS_EXTRACT_UTC(%s)", name);
+    } else {
+        buf_add(sql, buf_str(&buffer));
+    }
+    VEC_PUSH(*defines, define_of(column));
+    buf_free(&buffer);
+}
+
+static void write_query(TableSql *statement, Defines *defines, const TableSelect *select)
+{
+    Buf *sql = &statement->sql;
+    for (size_t i = 0; i < select->column_count; i++) {
+        buf_add(sql, str_of(i ? ", " : "SELECT "));
+        add_item(sql, defines, select->columns[i], select->max_lob_bytes);
+        /* Without aliases, a row limit refuses a column that is selected twice. */
+        buf_printf(sql, " \"redotap %zu\"", i);
+    }
+    buf_add(sql, STR(" FROM "));
+    oracle_add_name(sql, select->layout->owner);
+    buf_add_char(sql, '.');
+    oracle_add_name(sql, select->layout->name);
+    if (select->scn) {
+        buf_add(sql, STR(" AS OF SCN :scn"));
+        VEC_PUSH(statement->binds, BIND_NUMBER("scn", select->scn));
+    }
+    table_predicate_add(statement, select);
+    for (size_t i = 0; !select->keys && i < select->order_count; i++) {
+        buf_add(sql, str_of(i ? ", " : " ORDER BY "));
+        table_predicate_add_column(sql, select->order[i]);
+    }
+    if (select->only_row)
+        buf_printf(sql, " OFFSET %" PRIu64 " ROWS FETCH NEXT 1 ROWS ONLY", select->only_row - 1);
+    VEC_PUSH(statement->binds, (Bind){0});
+}
+
+static uint32_t size_array(const TableSelect *select, const Defines *defines)
+{
+    uint64_t row_bytes = 1;
+    uint64_t lob_bytes = 1;
+    for (size_t i = 0; i < defines->count; i++)
+        row_bytes += defines->items[i].size + FIXED_SLOT_BYTES;
+    for (size_t i = 0; i < select->column_count; i++)
+        if (select->columns[i] && select->columns[i]->type >= TYPE_CLOB)
+            lob_bytes += MAX(select->max_lob_bytes, LOB_SLOT_BYTES);
+    uint64_t rows = MIN(ARRAY_BYTES / row_bytes, LOB_ARRAY_BYTES / lob_bytes);
+    return (uint32_t)MAX(MIN(rows, select->fetch_rows), 1);
+}
+
+TableQuery *table_query_open(Oracle *oracle, const TableSelect *select, Error *err)
+{
+    TableSql statement = {0};
+    Defines defines = {0};
+    write_query(&statement, &defines, select);
+    TableQuery *query = mem_new(sizeof *query + select->column_count * sizeof(TableCell));
+    query->columns = select->columns;
+    query->column_count = select->column_count;
+    query->max_lob_bytes = select->max_lob_bytes;
+    query->cursor =
+        cursor_new(oracle, defines.items, (uint32_t)defines.count, size_array(select, &defines));
+    if (!cursor_execute(query->cursor, buf_cstr(&statement.sql), statement.binds.items, err)) {
+        table_query_close(query);
+        query = NULL;
+    }
+    VEC_FREE(defines);
+    VEC_FREE(statement.binds);
+    arena_free(&statement.arena);
+    buf_free(&statement.sql);
+    return query;
+}
+
+void table_query_close(TableQuery *query)
+{
+    if (query)
+        cursor_close(query->cursor);
+    free(query);
+}
+
+static void read_cell(const dpiData *data, dpiNativeTypeNum type, TableCell *cell)
+{
+    const dpiTimestamp *time = &data->value.asTimestamp;
+    const dpiIntervalDS *span = &data->value.asIntervalDS;
+    const dpiIntervalYM *months = &data->value.asIntervalYM;
+    if (data->isNull)
+        *cell = (TableCell){.is_null = true, .bytes = STR("")};
+    else if (type == DPI_NATIVE_TYPE_BYTES)
+        *cell = (TableCell){.bytes = cursor_text(data)};
+    else if (type == DPI_NATIVE_TYPE_TIMESTAMP)
+        *cell = (TableCell){.fields = {time->year, time->month, time->day, time->hour, time->minute,
+                                       time->second, (int32_t)time->fsecond}};
+    else if (type == DPI_NATIVE_TYPE_INTERVAL_DS)
+        *cell = (TableCell){.fields = {0, 0, span->days, span->hours, span->minutes, span->seconds,
+                                       span->fseconds}};
+    else if (type == DPI_NATIVE_TYPE_INTERVAL_YM)
+        *cell = (TableCell){.fields = {months->years, months->months}};
+    else
+        *cell = (TableCell){.real = type == DPI_NATIVE_TYPE_FLOAT ? data->value.asFloat
+                                                                  : data->value.asDouble};
+}
+
+bool table_query_next(TableQuery *query, const TableCell **row, Error *err)
+{
+    const Cursor *cursor = query->cursor;
+    *row = NULL;
+    if (query->next_row == query->end_row) {
+        uint32_t count;
+        bool ok = cursor_fetch(query->cursor, &query->next_row, &count, err);
+        query->end_row = query->next_row + count;
+        if (!ok || count == 0)
+            return ok;
+    }
+    uint32_t at = query->next_row++;
+    for (size_t i = 0, item = 0; i < query->column_count; i++, item++) {
+        const dpiData *length =
+            has_locator(query->columns[i]) ? &cursor->columns[item++][at] : NULL;
+        TableCell *cell = &query->cells[i];
+        read_cell(&cursor->columns[item][at], cursor->defines[item].native_type, cell);
+        if (length) {
+            cell->is_null = length->isNull;
+            cell->is_withheld = cursor_u64(length) > query->max_lob_bytes;
+        }
+    }
+    *row = query->cells;
+    return true;
+}

@@ -1,0 +1,322 @@
+#include "snapshot/table_reader.h"
+
+#include "oracle/table_size.h"
+#include "snapshot/cell.h"
+
+/* Oracle's limit on the columns of an index, and a guess for cutting by ROWID. */
+enum { MOST_KEY_COLUMNS = 32, ROWS_PER_BLOCK = 50 };
+
+typedef struct Order {
+    const Column *columns[MOST_KEY_COLUMNS];
+    size_t count;
+} Order;
+
+struct TableReader {
+    const Config *config;
+    const Database *database;
+    Oracle *oracle;
+    const TableVersion *version;
+    bool replaces_invalid;
+    Extents extents;
+    bool has_extents;
+
+    /* Of the open query. Its columns are the shape's, then any of the order that those lack. */
+    TableQuery *query;
+    Order order;
+    size_t order_cells[MOST_KEY_COLUMNS];
+    VEC(const Column *) columns;
+    const TableCell *row;
+};
+
+/* The base table's column behind a published one; NULL when redo would not give it either. */
+static const Column *stored_column(const Layout *layout, const Column *published)
+{
+    if (published->position == SHAPE_ROW_ID)
+        return &table_query_row_id;
+    if (published->position == 0 || published->type == TYPE_OTHER)
+        return NULL;
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const Column *column = &layout->columns[i];
+        if (column->position == published->position && column->role == ROLE_USER)
+            return column;
+    }
+    return NULL;
+}
+
+static bool is_in_key(const Shape *shape, const Column *stored)
+{
+    for (size_t k = 0; k < shape->key_count; k++)
+        if (shape->columns[shape->key[k]].position == stored->position)
+            return true;
+    return false;
+}
+
+/* 0 for a key that cannot order the table; otherwise, the higher the better. */
+static int rate_key(const TableVersion *version, const UniqueKey *key, Order *order)
+{
+    bool is_published = key->column_count == version->shape->key_count;
+    if (key->column_count == 0 || key->column_count > MOST_KEY_COLUMNS)
+        return 0;
+    for (order->count = 0; order->count < key->column_count; order->count++) {
+        const Column *column = layout_column_by_id(version->layout, key->column_ids[order->count]);
+        if (!column || (column->nullable && !key->is_primary) || column->role != ROLE_USER ||
+            !table_query_can_order(column))
+            return 0;
+        order->columns[order->count] = column;
+        is_published &= is_in_key(version->shape, column);
+    }
+    return 1 + key->is_primary + 2 * is_published;
+}
+
+static Order choose_order(const TableVersion *version)
+{
+    Order best = {{&table_query_row_id}, 1};
+    int best_rating = 0;
+    for (size_t i = 0; i < version->layout->key_count; i++) {
+        Order order;
+        int rating = rate_key(version, &version->layout->keys[i], &order);
+        if (rating > best_rating) {
+            best = order;
+            best_rating = rating;
+        }
+    }
+    return best;
+}
+
+char *table_reader_order(const TableVersion *version)
+{
+    Order order = choose_order(version);
+    if (order.columns[0] == &table_query_row_id)
+        return mem_strdup(TABLE_READER_BY_ROW_ID);
+    Buf text = {0};
+    for (size_t i = 0; i < order.count; i++)
+        buf_printf(&text, "%s%u:%s", i ? "," : "", order.columns[i]->id,
+                   order.columns[i]->type_name);
+    return buf_take(&text);
+}
+
+TableReader *table_reader_new(const Config *config, const Database *database, Oracle *oracle,
+                              const TableVersion *version)
+{
+    TableReader *reader = mem_new(sizeof *reader);
+    reader->config = config;
+    reader->database = database;
+    reader->oracle = oracle;
+    reader->version = version;
+    reader->replaces_invalid = config_is(config, OPT_TEXT_INVALID, "replace");
+    return reader;
+}
+
+void table_reader_free(TableReader *reader)
+{
+    if (!reader)
+        return;
+    table_query_close(reader->query);
+    VEC_FREE(reader->columns);
+    VEC_FREE(reader->extents);
+    free(reader);
+}
+
+/* Runs a query for the first `shown` of reader->columns, and the order's. */
+static bool start(TableReader *reader, size_t shown, TableSelect select, Error *err)
+{
+    reader->columns.count = shown;
+    for (size_t k = 0; k < reader->order.count; k++) {
+        size_t cell = 0;
+        while (cell < shown && reader->columns.items[cell] != reader->order.columns[k])
+            cell++;
+        reader->order_cells[k] = cell < shown ? cell : reader->columns.count;
+        if (cell == shown)
+            VEC_PUSH(reader->columns, reader->order.columns[k]);
+    }
+    select.layout = reader->version->layout;
+    select.columns = reader->columns.items;
+    select.column_count = reader->columns.count;
+    select.order = reader->order.columns;
+    select.order_count = reader->order.count;
+    select.max_lob_bytes = (uint64_t)config_int(reader->config, OPT_LOB_MAX_BYTES);
+    table_query_close(reader->query);
+    reader->query = NULL;
+    if (oracle_enter(reader->oracle, reader->database, reader->version->container, err))
+        reader->query = table_query_open(reader->oracle, &select, err);
+    return reader->query != NULL;
+}
+
+static size_t list_columns(TableReader *reader, const bool *wanted)
+{
+    const Shape *shape = reader->version->shape;
+    reader->columns.count = 0;
+    for (size_t i = 0; i < shape->column_count; i++)
+        VEC_PUSH(reader->columns, wanted && !wanted[i]
+                                      ? NULL
+                                      : stored_column(reader->version->layout, &shape->columns[i]));
+    return shape->column_count;
+}
+
+bool table_reader_open(TableReader *reader, const TableRange *range, Scn scn, Error *err)
+{
+    TableSelect select = {
+        .scn = scn,
+        .after = range->after,
+        .through = range->through,
+        .condition = range->condition,
+        .fetch_rows = (uint32_t)config_int(reader->config, OPT_SNAPSHOT_FETCH_SIZE),
+    };
+    reader->order = choose_order(reader->version);
+    return start(reader, list_columns(reader, NULL), select, err);
+}
+
+static bool is_found_by_key(const Shape *shape)
+{
+    for (size_t k = 0; k < shape->key_count; k++) {
+        const Column *column = &shape->columns[shape->key[k]];
+        if (!table_query_can_order(column) || column->position <= 0)
+            return false;
+    }
+    return shape->key_count > 0 && shape->key_count <= MOST_KEY_COLUMNS;
+}
+
+bool table_reader_open_keys(TableReader *reader, const json_t *keys, const bool *wanted, Scn scn,
+                            Error *err)
+{
+    const Shape *shape = reader->version->shape;
+    reader->order = (Order){{&table_query_row_id}, 1};
+    for (size_t k = 0; is_found_by_key(shape) && k < shape->key_count; k++) {
+        reader->order.columns[k] =
+            stored_column(reader->version->layout, &shape->columns[shape->key[k]]);
+        reader->order.count = k + 1;
+        ASSERT(reader->order.columns[k]);
+    }
+    TableSelect select = {.scn = scn, .keys = keys, .fetch_rows = (uint32_t)json_array_size(keys)};
+    return start(reader, list_columns(reader, wanted), select, err);
+}
+
+static bool refuse_oversize(const Config *config, const Column *column, Value *value, Error *err)
+{
+    *value = (Value){0};
+    return config_is(config, OPT_LOB_OVERSIZE_ACTION, "placeholder") ||
+           error_set(err, ERR_LOB_TOO_LARGE,
+                     "column %s holds more than cdc.lob.max.bytes (%" PRId64 ")", column->name,
+                     config_int(config, OPT_LOB_MAX_BYTES));
+}
+
+bool table_reader_limit(const Config *config, const Column *column, Value *value, Error *err)
+{
+    bool is_hex =
+        column->type == TYPE_BLOB || column->type == TYPE_RAW || column->type == TYPE_LONG_RAW;
+    return (value->len >> is_hex) <= config_int(config, OPT_LOB_MAX_BYTES) ||
+           !column_is_large(column) || refuse_oversize(config, column, value, err);
+}
+
+static bool refuse_value(const Column *column, Error *err)
+{
+    error_record(err, ERR_DECODE, "column %s holds a value that is not a valid %s", column->name,
+                 column->type_name);
+    return error_remedy(err, "Correct the row, or leave the column out with cdc.columns.exclude. "
+                             "For text, cdc.text.invalid=replace publishes U+FFFD instead.");
+}
+
+bool table_reader_next(TableReader *reader, Arena *arena, Value **row, Error *err)
+{
+    const Shape *shape = reader->version->shape;
+    *row = NULL;
+    if (!table_query_next(reader->query, &reader->row, err))
+        return false;
+    if (!reader->row)
+        return true;
+    Value *values = arena_alloc(arena, shape->column_count * sizeof(Value));
+    for (size_t i = 0; i < shape->column_count; i++) {
+        const Column *column = &shape->columns[i];
+        const TableCell *cell = &reader->row[i];
+        values[i] = (Value){0};
+        if (cell->is_withheld && !refuse_oversize(reader->config, column, &values[i], err))
+            return false;
+        if (cell->is_withheld || !reader->columns.items[i])
+            continue;
+        if (!cell_value(column->type, cell, reader->replaces_invalid, arena, &values[i]))
+            return refuse_value(column, err);
+        if (reader->version->has_lobs &&
+            !table_reader_limit(reader->config, column, &values[i], err))
+            return false;
+    }
+    *row = values;
+    return true;
+}
+
+/* U+FFFD may stand for other bytes, which would sort elsewhere. */
+static bool append_bindable(json_t *key, Value value)
+{
+    return value.state == VALUE_PRESENT && !memchr(value.ptr, '\0', value.len) &&
+           !memmem(value.ptr, value.len, "\xEF\xBF\xBD", 3) &&
+           json_array_append_new(key, json_stringn(value.ptr, value.len)) == 0;
+}
+
+static json_t *keep_if(bool is_whole, json_t *key)
+{
+    if (is_whole)
+        return key;
+    json_decref(key);
+    return NULL;
+}
+
+json_t *table_reader_place(TableReader *reader)
+{
+    Arena arena = {0};
+    json_t *key = json_array();
+    bool ok = reader->row != NULL;
+    for (size_t k = 0; ok && k < reader->order.count; k++) {
+        Value value;
+        ok = cell_value(reader->order.columns[k]->type, &reader->row[reader->order_cells[k]], false,
+                        &arena, &value) &&
+             append_bindable(key, value);
+    }
+    arena_free(&arena);
+    return keep_if(ok, key);
+}
+
+json_t *table_reader_key_of(const Record *record)
+{
+    const Shape *shape = record->shape;
+    if (!is_found_by_key(shape))
+        return redo_row_id_is_placeholder(record->row_id)
+                   ? NULL
+                   : json_pack("[s%]", record->row_id, (size_t)ROW_ID_LENGTH);
+    json_t *key = json_array();
+    bool ok = true;
+    for (size_t k = 0; ok && k < shape->key_count; k++)
+        ok = append_bindable(key, record->after[shape->key[k]]);
+    return keep_if(ok, key);
+}
+
+static bool cut_by_extents(TableReader *reader, const TableRange *range, uint64_t rows,
+                           json_t **bound, Error *err)
+{
+    if (!reader->has_extents &&
+        !(oracle_enter(reader->oracle, reader->database, reader->version->container, err) &&
+          table_size_extents(reader->oracle, reader->version->layout, &reader->extents, err)))
+        return false;
+    reader->has_extents = true;
+    char row_id[ROW_ID_LENGTH + 1];
+    if (table_size_cut(&reader->extents, json_string_value(json_array_get(range->after, 0)),
+                       json_string_value(json_array_get(range->through, 0)),
+                       MAX(rows / ROWS_PER_BLOCK, 1), row_id))
+        *bound = json_pack("[s]", row_id);
+    return true;
+}
+
+/* The condition is left out, so that the index alone answers. */
+bool table_reader_cut(TableReader *reader, const TableRange *range, uint64_t rows, json_t **bound,
+                      Error *err)
+{
+    *bound = NULL;
+    reader->order = choose_order(reader->version);
+    if (reader->order.columns[0] == &table_query_row_id)
+        return cut_by_extents(reader, range, rows, bound, err);
+    TableSelect select = {
+        .after = range->after, .through = range->through, .only_row = rows, .fetch_rows = 2};
+    if (!start(reader, 0, select, err) || !table_query_next(reader->query, &reader->row, err))
+        return false;
+    json_t *place = table_reader_place(reader);
+    *bound = keep_if(!json_equal(place, range->through), place);
+    return true;
+}

@@ -1,0 +1,53 @@
+/* table_reader.h: reads a captured table's published columns as of an SCN, as the same canonical
+ * values that redo gives. A synonym is read from its base table. One thread at a time.
+ *
+ * Rows come in the order of an indexed NOT NULL key, the published one if it is such, or else of
+ * their ROWIDs. A bound is a place in that order: a JSON array with the canonical text of each
+ * order column. */
+#pragma once
+#include "base/json.h"
+#include "catalog/catalog.h"
+
+typedef struct TableReader TableReader;
+
+/* Each pointer may be NULL: for an open end, or for no condition. */
+typedef struct TableRange {
+    const json_t *after;
+    const json_t *through;
+    const char *condition; /* SQL over the base table's columns */
+} TableRange;
+
+/* Borrows all four, and enters the table's container at each query. Free it before the connection
+ * is closed. */
+TableReader *table_reader_new(const Config *config, const Database *database, Oracle *oracle,
+                              const TableVersion *version);
+void table_reader_free(TableReader *reader);
+
+/* Names the order that a version is read in. Bounds hold only while it stays the same. The caller
+ * frees it. */
+char *table_reader_order(const TableVersion *version);
+#define TABLE_READER_BY_ROW_ID "rowid"
+
+/* The bound about `rows` rows into a range, for the caller to release; NULL when the range has no
+ * more than that. */
+bool table_reader_cut(TableReader *reader, const TableRange *range, uint64_t rows, json_t **bound,
+                      Error *err);
+
+/* Starts on a range, and ends any earlier query. An SCN of 0 reads the present. */
+bool table_reader_open(TableReader *reader, const TableRange *range, Scn scn, Error *err);
+/* Starts on certain rows instead, in no order. Each of `keys` is from table_reader_key_of. Only the
+ * key and the `wanted` columns of the shape are read, and the rest are unknown. */
+bool table_reader_open_keys(TableReader *reader, const json_t *keys, const bool *wanted, Scn scn,
+                            Error *err);
+/* *row has a value for each column of the shape, all in the arena, and is NULL at the end. A value
+ * over cdc.lob.max.bytes is ERR_LOB_TOO_LARGE or unknown, as cdc.lob.oversize.action says. */
+bool table_reader_next(TableReader *reader, Arena *arena, Value **row, Error *err);
+/* The bound at the last row, or under table_reader_open_keys its key, for the caller to release.
+ * NULL for a value that would not survive being bound, such as text with a NUL. */
+json_t *table_reader_place(TableReader *reader);
+
+/* What finds a changed row again: its key, or in a keyless table its ROWID. The caller releases it.
+ * NULL when the record does not have it. */
+json_t *table_reader_key_of(const Record *record);
+/* Applies cdc.lob.max.bytes to a value of a large column. */
+bool table_reader_limit(const Config *config, const Column *column, Value *value, Error *err);
