@@ -7,7 +7,7 @@
 
 enum {
     MAX_HELD_BYTES = 4 << 20,
-    MIN_COPY_ROWS = 100,    /* COPY cannot be pipelined, so it costs round trips */
+    MIN_COPY_ROWS = 100,   /* COPY cannot be pipelined, so it costs round trips */
     COPY_PAUSE_SENDS = 16, /* after a COPY met a row that was already there */
     MAX_FORMS = 64,
 };
@@ -15,7 +15,7 @@ enum {
 /* The upsert for rows that have the same columns unknown. */
 typedef struct Form {
     char *sql;
-    bool *is_unknown; /* for each column */
+    bool *is_unknown;    /* for each column */
     size_t column_count; /* of those that are known */
 } Form;
 
@@ -30,7 +30,7 @@ typedef struct Change {
 typedef struct Held {
     TargetTable *table;
     VEC(Change *) changes;
-    IntMap by_key; /* by its hash */
+    IntMap by_key;   /* by its hash */
     VEC(Form) forms; /* the first has no column unknown */
     bool is_listed;
     unsigned copy_pause;
@@ -162,8 +162,9 @@ static bool send_deletes(Backlog *backlog, const Held *held, Error *err)
     for (size_t i = 0; i < shape->key_count; i++)
         add_array(sql, table->columns[shape->key[i]], i + 1);
     buf_add_char(sql, ')');
-    return copy_text_send_as_arrays(backlog->link, table->quoted, buf_cstr(sql), backlog->lines.items,
-                                    backlog->lines.count, shape->key_count, err);
+    return copy_text_send_as_arrays(backlog->link, table->quoted, buf_cstr(sql),
+                                    backlog->lines.items, backlog->lines.count, shape->key_count,
+                                    err);
 }
 
 static bool is_for_copy(const Change *change)
@@ -189,9 +190,10 @@ static bool try_copy(Backlog *backlog, Held *held, Error *err)
     sql_add_columns(&sql, held->table, NULL);
     buf_add(&sql, STR(") FROM STDIN"));
     bool has_conflict = false;
-    bool ok = link_drain(backlog->link, err) &&
-              (link_copy(backlog->link, buf_cstr(&sql), buf_str(&backlog->text), &has_conflict, err) ||
-               error_context(err, "%s", held->table->quoted));
+    bool ok =
+        link_drain(backlog->link, err) &&
+        (link_copy_in(backlog->link, buf_cstr(&sql), buf_str(&backlog->text), &has_conflict, err) ||
+         error_context(err, "%s", held->table->quoted));
     buf_free(&sql);
     held->copy_pause = has_conflict ? COPY_PAUSE_SENDS : 0;
     for (size_t i = 0; !has_conflict && i < held->changes.count; i++)

@@ -37,7 +37,8 @@ static bool has_class(const char *state, const char *const *prefixes)
 static ErrorCode meaning_of(const char *state)
 {
     /* Connections, conflicts, resources, timeouts and shutdowns, and a standby not yet promoted. */
-    static const char *const passing[] = {"08", "40", "53", "55P03", "57", "58", "25006", "25P03", NULL};
+    static const char *const passing[] = {"08", "40",    "53",    "55P03", "57",
+                                          "58", "25006", "25P03", NULL};
     static const char *const denied[] = {"28", "42501", NULL};
     if (has_class(state, denied))
         return ERR_SINK_ACCESS;
@@ -60,13 +61,14 @@ static bool fail(Link *link, const PGresult *result, Error *err)
         return error_set(err, ERR_SINK_UNAVAILABLE, "PostgreSQL: %.*s",
                          STR_ARG(first_line(PQerrorMessage(link->connection))));
     Str message = str_of(PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
-    const char *detail = log_sensitive() ? PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL) : NULL;
+    const char *detail =
+        log_sensitive() ? PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL) : NULL;
     const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
     if (str_starts_with(str_of(state), STR("22")) && !log_sensitive())
         message = str_trim((Str){message.ptr, strcspn(message.ptr, "\":")});
     return error_set(err, meaning_of(state), "PostgreSQL: %.*s (SQLSTATE %s)%s%s%s%s",
-                     STR_ARG(message), state, detail ? " " : "", str_of(detail).ptr, hint ? " " : "",
-                     str_of(hint).ptr);
+                     STR_ARG(message), state, detail ? " " : "", str_of(detail).ptr,
+                     hint ? " " : "", str_of(hint).ptr);
 }
 
 /* libpq gives no SQLSTATE for a failed connection, except within its verbose message. */
@@ -85,7 +87,8 @@ static bool await_socket(Link *link, short events, int64_t started_ms, Error *er
 {
     struct pollfd socket = {.fd = PQsocket(link->connection), .events = events};
     while (socket.fd >= 0 && poll(&socket, 1, POLL_MS) <= 0)
-        if (link->stop && latch_is_set(link->stop) && clock_steady_ms() - started_ms > STOP_GRACE_MS)
+        if (link->stop && latch_is_set(link->stop) &&
+            clock_steady_ms() - started_ms > STOP_GRACE_MS)
             return error_set(err, ERR_INTERRUPTED, "stopped while waiting for PostgreSQL");
     return true;
 }
@@ -202,7 +205,8 @@ bool link_send(Link *link, const char *subject, const char *sql, LinkValues valu
     VEC_PUSH(link->in_flight, subject);
     /* libpq would buffer without limit for a server that is slow to read. */
     link->unconfirmed_bytes += bytes_in(values);
-    return (link->in_flight.count < MAX_IN_FLIGHT && link->unconfirmed_bytes < MAX_IN_FLIGHT_BYTES) ||
+    return (link->in_flight.count < MAX_IN_FLIGHT &&
+            link->unconfirmed_bytes < MAX_IN_FLIGHT_BYTES) ||
            link_drain(link, err);
 }
 
@@ -232,7 +236,7 @@ bool link_ask(Link *link, const char *sql, LinkValues values, bool *answer, Erro
     return ok;
 }
 
-bool link_copy(Link *link, const char *sql, Str rows, bool *has_conflict, Error *err)
+bool link_copy_in(Link *link, const char *sql, Str rows, bool *has_conflict, Error *err)
 {
     enum { CHUNK_BYTES = 64 << 10 };
     char *guarded = mem_printf("SAVEPOINT redotap_copy; %s", sql);
@@ -310,12 +314,9 @@ Link *link_open(const char *url, Latch *stop, Error *err)
     }
     PQconninfoFree(parsed);
     /* What the URL sets wins, since it comes last. */
-    static const char *const keys[] = {"fallback_application_name",
-                                       "keepalives_idle",
-                                       "keepalives_interval",
-                                       "keepalives_count",
-                                       "dbname",
-                                       NULL};
+    static const char *const keys[] = {
+        "fallback_application_name", "keepalives_idle", "keepalives_interval",
+        "keepalives_count",          "dbname",          NULL};
     const char *const values[] = {"redotap", "30", "10", "3", url, NULL};
     Link *link = mem_new(sizeof *link);
     link->stop = stop;

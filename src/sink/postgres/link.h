@@ -22,7 +22,7 @@ typedef struct LinkValues {
     const int *formats;
 } LinkValues;
 
-#define LINK_VALUES(...)                                                  \
+#define LINK_VALUES(...)                                              \
     ((LinkValues){.count = COUNT_OF(((const char *[]){__VA_ARGS__})), \
                   .values = (const char *[]){__VA_ARGS__}})
 
@@ -38,4 +38,4 @@ bool link_execute(Link *link, const char *sql, Error *err);
 bool link_ask(Link *link, const char *sql, LinkValues values, bool *answer, Error *err);
 
 /* Runs a COPY FROM STDIN. If a row's key is taken, nothing is copied and *has_conflict is set. */
-bool link_copy(Link *link, const char *sql, Str rows, bool *has_conflict, Error *err);
+bool link_copy_in(Link *link, const char *sql, Str rows, bool *has_conflict, Error *err);
