@@ -78,6 +78,7 @@ static bool explain(Catalog *catalog, Scope *scope, Object *object, const Commit
         }
     }
     object->is_explained = true;
+    object->is_foreign = !object->root;
     return true;
 }
 
@@ -118,35 +119,6 @@ static bool takes_ddl_rows(const Catalog *catalog, const Table *table, const Com
              config_is(catalog->config, OPT_SNAPSHOT_MODE, "initial"));
 }
 
-bool catalog_attribute(Catalog *catalog, uint32_t object_id, const Commit *commit, Table **table,
-                       Error *err)
-{
-    *table = NULL;
-    Scope *scope = catalog_scope(catalog, commit->xid.container);
-    if (!scope)
-        return true;
-    const Object *object = intmap_get(&scope->objects, object_id);
-    if ((!object || !object->table) && !catalog->offline) {
-        if (!adopt(catalog, scope, object_id, commit, err))
-            return false;
-        object = intmap_get(&scope->objects, object_id);
-    }
-    Table *holder = object ? object->table : NULL;
-    if (!holder || (commit->scn <= holder->baseline_scn && !catalog->offline))
-        return true;
-    if (holder->ddl_scn == commit->scn && is_ddl_transaction(catalog, commit) &&
-        !takes_ddl_rows(catalog, holder, commit))
-        return true;
-    if (holder->has_doubt) {
-        /* The old object still takes rows, so those passed over were copies. */
-        holder->has_doubt = false;
-        store_touch(catalog, holder);
-    }
-    holder->last_row_scn = commit->scn;
-    *table = holder;
-    return !holder->broken_cause || chains_check_grace(catalog, holder, commit->time, err);
-}
-
 /* The key of today's definition, if the version has those columns. */
 static KeyIds key_of_today(Catalog *catalog, Table *table, const Version *version, Layout *today,
                            Arena *arena)
@@ -172,7 +144,7 @@ static bool consult_today(Catalog *catalog, Table *table, Version **version, Err
                        err))
         return false;
     Layout *layout = today.definition.layout;
-    if (layout && (*version)->shaped.key_source == KEY_MISSING && *version == table_newest(table)) {
+    if (layout && (*version)->shaped.key_source == KEY_MISSING) {
         Arena arena = {0};
         KeyIds key = key_of_today(catalog, table, *version, layout, &arena);
         if (key.count)
@@ -203,19 +175,48 @@ bool table_make_fit(Catalog *catalog, Table *table, Error *err)
             table_fault(catalog, table, err));
 }
 
-static bool check_fit(Catalog *catalog, Table *table, const MinedRow *row, Version **version,
+bool catalog_attribute(Catalog *catalog, uint32_t object_id, const Commit *commit, Table **table,
+                       Error *err)
+{
+    *table = NULL;
+    Scope *scope = catalog_scope(catalog, commit->xid.container);
+    if (!scope)
+        return true;
+    const Object *object = intmap_get(&scope->objects, object_id);
+    if ((!object || !object->table) && !catalog->offline) {
+        if (!adopt(catalog, scope, object_id, commit, err))
+            return false;
+        object = intmap_get(&scope->objects, object_id);
+    }
+    Table *holder = object ? object->table : NULL;
+    if (!holder || (commit->scn <= holder->baseline_scn && !catalog->offline))
+        return true;
+    if (holder->ddl_scn == commit->scn && is_ddl_transaction(catalog, commit) &&
+        !takes_ddl_rows(catalog, holder, commit))
+        return true;
+    if (holder->has_doubt) {
+        /* The old object still takes rows, so those passed over were copies. */
+        holder->has_doubt = false;
+        store_touch(catalog, holder);
+    }
+    Version *newest = table_newest(holder);
+    if (newest->is_unfit && !newest->logs_today && !holder->quarantine_code &&
+        !holder->lacks_definition && !consult_today(catalog, holder, &newest, err))
+        return false;
+    holder->last_row_scn = commit->scn;
+    *table = holder;
+    return !holder->broken_cause || chains_check_grace(catalog, holder, commit->time, err);
+}
+
+static bool check_fit(Catalog *catalog, Table *table, const Version *version, const MinedRow *row,
                       Error *err)
 {
-    if (!(*version)->logs_today && !consult_today(catalog, table, version, err))
-        return false;
     /* Inserts and deletes are whole without supplemental logging. */
-    if ((*version)->logs_today && row->operation != OP_UPDATE)
-        return true;
-    if (table_check_fit(catalog, table->scope, (*version)->layout, &(*version)->shaped, err))
+    if ((version->logs_today && row->operation != OP_UPDATE) ||
+        table_check_fit(catalog, table->scope, version->layout, &version->shaped, err))
         return true;
     error_record_context(err, "a row at SCN %" PRIu64 " cannot be captured", row->scn);
-    if ((*version)->logs_today || *version != table_newest(table) ||
-        !shaped_lacks_key(&(*version)->shaped))
+    if (!shaped_lacks_key(&version->shaped))
         error_record_remedy(err, "%s Then run `redotap reset --table %s`.", err->remedy,
                             table->label);
     return table_fault(catalog, table, err);
@@ -253,9 +254,8 @@ bool catalog_version(Catalog *catalog, Table *table, const MinedRow *row, const 
     }
     if (!row->names && !catalog->offline && decode_is_named(row))
         return names_mine_again(catalog, true, table->label, err);
-    if (found->is_unfit && !check_fit(catalog, table, row, &found, err))
+    if (found->is_unfit && !check_fit(catalog, table, found, row, err))
         return false;
-    *version = &found->shared;
     bool is_late = row->scn <= found->read_scn;
     if (is_late && !check_late_reading(catalog, table, found, row, commit, err))
         return false;

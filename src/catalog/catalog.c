@@ -90,6 +90,7 @@ Catalog *catalog_open(const Config *config, const Database *database, OracleClie
         return NULL;
     catalog->database = database;
     catalog->scn = resume_scn;
+    catalog->holds_arrivals = true;
     if ((catalog->selection = selection_of_config(config, err)) &&
         (catalog->dictionary = dictionary_open(client, database, err)) &&
         open_scopes(catalog, err) && read_server_offset(catalog, err) &&

@@ -133,15 +133,8 @@ static bool yields_to_rival(const Survey *survey, const Candidate *candidate)
 
 static bool check_resolved(const Survey *survey, const Candidate *candidate, Error *err)
 {
-    if (candidate->fault) {
-        *err = *candidate->fault;
-        if (survey->scope->pdb && survey->catalog->database->is_root)
-            error_record(err, err->code, "%s, in %s", err->cause, survey->scope->pdb);
-        return error_remedy(err, "%s", candidate->fault->remedy);
-    }
-    if (!candidate->finding.definition.layout)
-        return error_set(err, ERR_TABLE_REFUSED, "object not found or no permission: %s.%s",
-                         NAME_ARG(candidate->physical));
+    if (!candidate_check_resolved(survey, candidate, err))
+        return false;
     const Table *rival = rival_of(survey, candidate);
     if (!rival || !candidate->is_exact || (!rival->chain.count && candidate->chain.count <= 1) ||
         !selection_names(survey->selection, survey->scope->pdb, rival->name))
@@ -355,8 +348,13 @@ static bool requires_selection(const Selection *selection, ErrorList *problems, 
 
 bool catalog_start(Catalog *catalog, Scn *start_scn, ErrorList *problems, Error *err)
 {
-    for (size_t i = 0; i < catalog->captured.count; i++)
-        log_chain(catalog->captured.items[i]);
+    catalog->holds_arrivals = false;
+    for (size_t i = 0; i < catalog->captured.count; i++) {
+        Table *table = catalog->captured.items[i];
+        log_chain(table);
+        if (table->owes_arrival && !table->quarantine_code)
+            table_announce(catalog, table, NULL, NULL);
+    }
     if (!requires_selection(catalog->selection, problems, err) ||
         !take_settings(catalog, start_scn, problems, err))
         return false;

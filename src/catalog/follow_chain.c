@@ -1,168 +1,11 @@
-/* Every DDL on a chain's links is mined, so a link that no statement touched is still as stored.
- * A chain is therefore walked again over the statement's own text, then the stored links, and only
- * then the dictionary: that of the commit's SCN when it can be read, and otherwise today's, with a
- * later check. DDL in another edition is staged until that edition becomes the default. */
 #include "catalog/follow_chain.h"
 
 #include <stdio.h>
 
 #include "base/log.h"
 #include "catalog/objects.h"
+#include "catalog/resolver.h"
 #include "catalog/watch.h"
-
-typedef enum Occasion {
-    OCCASION_DDL,
-    OCCASION_CUTOVER,
-    OCCASION_CHECK, /* of the stored links against today's */
-} Occasion;
-
-typedef struct Resolver {
-    Catalog *catalog;
-    Scope *scope;
-    Occasion occasion;
-    Scn scn;
-    int64_t time; /* UTC */
-    const char *ddl;
-    const Link *stated;
-    Arena arena;
-    VEC(Table *) tables;
-    StrMap stored; /* their links, by name */
-    StrMap staged;
-    ChainWalk *walks;
-    DefinitionPath path;
-    bool is_prepared;
-    bool is_in_edition; /* the session could enter the scope's edition */
-} Resolver;
-
-static void resolver_free(Resolver *resolver)
-{
-    VEC_FREE(resolver->tables);
-    strmap_free(&resolver->stored);
-    strmap_free(&resolver->staged);
-    arena_free(&resolver->arena);
-}
-
-static void enlist(Resolver *resolver, Table *table)
-{
-    char key[OBJECT_KEY_SIZE];
-    VEC_PUSH(resolver->tables, table);
-    for (size_t i = 0; i < table->chain.count; i++) {
-        Link *link = &table->chain.links[i];
-        strmap_put(&resolver->stored, object_name_key(link->name, key), link);
-    }
-    for (size_t i = 0; i < table->staged.count; i++) {
-        Link *link = &table->staged.links[i];
-        if (!link->edition || str_same(link->edition, resolver->scope->edition))
-            strmap_put(&resolver->staged, object_name_key(link->name, key), link);
-    }
-}
-
-/* ---- Reading links ---- */
-
-typedef struct LinkRequest {
-    Resolver *resolver;
-    const ObjectName *names;
-    size_t count;
-    Link *out;
-} LinkRequest;
-
-static bool read_request(Dictionary *dictionary, void *context, Error *err)
-{
-    const LinkRequest *request = context;
-    Resolver *resolver = request->resolver;
-    Lineage lineage;
-    return dictionary_lineage(dictionary, resolver->scope->edition, &resolver->arena, &lineage,
-                              err) &&
-           dictionary_links(dictionary, &lineage, request->names, request->count, &resolver->arena,
-                            request->out, err);
-}
-
-static bool read_dictionary(Resolver *resolver, const ObjectName *names, size_t count, Link *out,
-                            Error *err)
-{
-    Catalog *catalog = resolver->catalog;
-    LinkRequest request = {resolver, names, count, out};
-    if (!resolver->is_prepared &&
-        !(scope_enter(catalog, resolver->scope, err) &&
-          dictionary_use_edition(catalog->dictionary, resolver->scope->edition,
-                                 &resolver->is_in_edition, err)))
-        return false;
-    resolver->is_prepared = true;
-    resolver->path = PATH_NONE;
-    if (resolver->occasion != OCCASION_CHECK &&
-        !finding_read_past(catalog, resolver->scope, resolver->scn, read_request, &request,
-                           &resolver->path, err))
-        return false;
-    if (resolver->path != PATH_NONE)
-        return true;
-    resolver->path = PATH_CURRENT;
-    return read_request(catalog->dictionary, &request, err);
-}
-
-static const Link *link_in(const StrMap *links, ObjectName name)
-{
-    char key[OBJECT_KEY_SIZE];
-    return strmap_get(links, object_name_key(name, key));
-}
-
-/* The link, when the dictionary need not be asked. */
-static const Link *known_link(const Resolver *resolver, ObjectName name)
-{
-    if (resolver->stated && object_name_equal(resolver->stated->name, name))
-        return resolver->stated;
-    const Link *stored = link_in(&resolver->stored, name);
-    if (!stored || stored->kind == LINK_ABSENT)
-        return NULL;
-    return resolver->occasion == OCCASION_DDL || stored->kind == LINK_TABLE ? stored : NULL;
-}
-
-/* After a cutover: the link that the new edition had then. */
-static const Link *link_after_cutover(const Resolver *resolver, const Link *read)
-{
-    const Link *staged = link_in(&resolver->staged, read->name);
-    const Link *stored = link_in(&resolver->stored, read->name);
-    bool is_past = resolver->path != PATH_CURRENT;
-    if (staged && (!is_past || str_same(read->edition, staged->edition)))
-        return staged;
-    if (!stored ||
-        (read->type && str_same(stored->edition, read->edition) && stored->kind != LINK_ABSENT))
-        return stored ? stored : read;
-    bool is_later = read->last_ddl_time - resolver->catalog->server_offset > resolver->time;
-    return is_past || (resolver->is_in_edition && !is_later) ? read : stored;
-}
-
-static bool read_links(void *context, const ObjectName *names, size_t count, Link *out, Error *err)
-{
-    Resolver *resolver = context;
-    ObjectName *unknown = arena_alloc(&resolver->arena, count * sizeof *unknown);
-    Link *read = arena_alloc(&resolver->arena, count * sizeof *read);
-    size_t unknown_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!known_link(resolver, names[i]))
-            unknown[unknown_count++] = names[i];
-    if (unknown_count && !read_dictionary(resolver, unknown, unknown_count, read, err))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const Link *link = known_link(resolver, names[i]);
-        if (!link)
-            link = resolver->occasion == OCCASION_CUTOVER ? link_after_cutover(resolver, read++)
-                                                          : read++;
-        out[i] = *link;
-        /* What other editions name does not matter to a chain that is pinned. */
-        out[i].rival_table = NULL;
-    }
-    return true;
-}
-
-static bool walk_all(Resolver *resolver, Error *err)
-{
-    ChainRules rules = chain_rules(resolver->catalog->config, &resolver->scope->container);
-    resolver->walks = arena_new(&resolver->arena, resolver->tables.count * sizeof(ChainWalk));
-    for (size_t i = 0; i < resolver->tables.count; i++)
-        resolver->walks[i].name = resolver->tables.items[i]->name;
-    return chain_walk(&rules, read_links, resolver, resolver->walks, resolver->tables.count,
-                      &resolver->arena, err);
-}
 
 /* ---- Acting on a walk ---- */
 
@@ -321,7 +164,7 @@ static void enlist_all(Resolver *resolver)
     const Catalog *catalog = resolver->catalog;
     for (size_t i = 0; i < catalog->captured.count; i++)
         if (follows_chain(catalog->captured.items[i], resolver->scope, resolver->scn))
-            enlist(resolver, catalog->captured.items[i]);
+            resolver_enlist(resolver, catalog->captured.items[i]);
 }
 
 /* ---- The default edition ---- */
@@ -345,7 +188,7 @@ static bool cut_over(Catalog *catalog, Scope *scope, const char *edition, Scn sc
 
     Resolver resolver = {catalog, scope, OCCASION_CUTOVER, scn, time, .ddl = ddl};
     enlist_all(&resolver);
-    bool ok = walk_all(&resolver, err) && apply_walks(&resolver, err);
+    bool ok = resolver_walk(&resolver, err) && apply_walks(&resolver, err);
     for (size_t i = 0; i < resolver.tables.count; i++)
         resolver.tables.items[i]->staged = (Chain){0};
     resolver_free(&resolver);
@@ -481,7 +324,7 @@ bool chains_verify(Catalog *catalog, Watch *watch, Error *err)
                          .scn = MAX(watch->due_scn, catalog->scn) + 1,
                          .time = scope->polled_time - catalog->server_offset};
     enlist_all(&resolver);
-    bool ok = walk_all(&resolver, err);
+    bool ok = resolver_walk(&resolver, err);
     uint64_t fingerprint = ok ? keep_differences(&resolver) : 0;
     watch_disarm(watch);
     /* A difference counts once it has outlasted all the DDL that came before it was seen. An
@@ -539,7 +382,7 @@ static void stage(Catalog *catalog, Table *table, const Link *link)
 /* Makes *link what the default edition sees after the statement, or says that it sees no change. */
 static bool judge_edition(Resolver *resolver, Link *link, bool is_stated, bool *applies, Error *err)
 {
-    const Link *stored = link_in(&resolver->stored, link->name);
+    const Link *stored = resolver_stored(resolver, link->name);
     bool is_editioned = stored && stored->edition;
     *applies = !is_editioned || str_same(link->edition, resolver->scope->edition);
     if (is_stated && *applies) {
@@ -550,7 +393,7 @@ static bool judge_edition(Resolver *resolver, Link *link, bool is_stated, bool *
         return true;
     /* The text is unclear, or its edition is unknown or one that the default inherits from. */
     Link read;
-    if (!read_dictionary(resolver, &link->name, 1, &read, err))
+    if (!resolver_read(resolver, &link->name, 1, &read, err))
         return false;
     bool is_past = resolver->path != PATH_CURRENT;
     bool is_visible = resolver->is_in_edition || (is_past && read.kind != LINK_SYNONYM);
@@ -574,7 +417,7 @@ static bool follow_link(Resolver *resolver, const Statement *statement, Error *e
     if (!judge_edition(resolver, &link, is_stated, &applies, err))
         return false;
     resolver->stated = &link;
-    bool ok = !applies || (walk_all(resolver, err) && apply_walks(resolver, err));
+    bool ok = !applies || (resolver_walk(resolver, err) && apply_walks(resolver, err));
     resolver->stated = NULL;
     for (size_t i = 0; ok && i < resolver->tables.count; i++) {
         Table *table = resolver->tables.items[i];
@@ -623,7 +466,7 @@ bool chains_follow_ddl(Catalog *catalog, Scope *scope, const Statement *statemen
         if (follows_chain(table, scope, commit->scn) &&
             !table_has_applied(table, statement->mark) &&
             (table->broken_cause || chain_link_named(table->chain, (ObjectName){NAME_ARG(*ddl)})))
-            enlist(&resolver, table);
+            resolver_enlist(&resolver, table);
     }
     bool ok = !resolver.tables.count || follow_link(&resolver, statement, err);
     resolver_free(&resolver);

@@ -33,7 +33,7 @@ bool names_mine_again(Catalog *catalog, bool needs_raw, const char *table, Error
         !catalog_current_scn(catalog, &catalog->rewind.raw_until_scn, err))
         return false;
     catalog->rewind.wanted = true;
-    return error_set(err, ERR_MINE_AGAIN, "the column names of %s changed while it was mined",
+    return error_set(err, ERR_MINE_AGAIN, "the column names that %s was mined under are not known",
                      table);
 }
 
@@ -144,6 +144,24 @@ static void poll_free(Poll *poll)
     arena_free(&poll->arena);
 }
 
+/* Whether named rows that may be ours have no name map. An object that the capture user cannot see
+ * never gets one, so unless it is captured it is given only one chance. */
+static bool lacks_names(const Poll *poll, const uint64_t *keys, size_t count)
+{
+    bool lacks = false;
+    for (size_t i = 0; i < count; i++) {
+        Object *object = is_in(poll->scope, keys[i])
+                             ? intmap_get(&poll->scope->objects, (uint32_t)keys[i])
+                             : NULL;
+        if (!object || object->is_foreign || object->id == poll->scope->properties_id ||
+            (object->root && object->root->names))
+            continue;
+        lacks |= !object->lacked_names || (object->root && object->root->table);
+        object->lacked_names = true;
+    }
+    return lacks;
+}
+
 static bool confirm_scope(Poll *poll, const uint64_t *keys, size_t count, Error *err)
 {
     if (!find_roots(poll, keys, count, err) || !read_changes(poll, err) || !read_names(poll, err) ||
@@ -151,6 +169,8 @@ static bool confirm_scope(Poll *poll, const uint64_t *keys, size_t count, Error 
         return false;
     if (poll->widened)
         return objects_widen(poll->catalog, err);
+    if (lacks_names(poll, keys, count))
+        return names_mine_again(poll->catalog, true, "a table that was dropped", err);
     return !poll->renamed || names_mine_again(poll->catalog, false, poll->renamed, err);
 }
 

@@ -145,6 +145,7 @@ typedef struct Object {
     /* Of a root: today's column names. */
     const NameMap *names;
     int64_t names_ddl_time;
+    bool lacked_names;      /* its named rows were once mined again for want of them */
     bool names_are_settled; /* read so long after that time that no DDL can share it */
 } Object;
 
@@ -194,7 +195,8 @@ struct Catalog {
     StrMap topics;
     size_t quarantined_count;
 
-    Scn scn; /* every commit through it has been shown */
+    bool holds_arrivals; /* nothing publishes events, so they wait for the next start */
+    Scn scn;             /* every commit through it has been shown */
     VEC(Watch *) watches;
     Scn due_scn;
     Xid ddl_xid; /* of the last transaction with DDL */

@@ -286,6 +286,20 @@ bool candidate_counts(const Candidate *candidate)
     return candidate->is_exact || (definition->layout && !definition->is_auxiliary);
 }
 
+bool candidate_check_resolved(const Survey *survey, const Candidate *candidate, Error *err)
+{
+    if (candidate->fault) {
+        *err = *candidate->fault;
+        if (survey->scope->pdb && survey->catalog->database->is_root)
+            error_record(err, err->code, "%s, in %s", err->cause, survey->scope->pdb);
+        return error_remedy(err, "%s", candidate->fault->remedy);
+    }
+    if (!candidate->finding.definition.layout)
+        return error_set(err, ERR_TABLE_REFUSED, "object not found or no permission: %s.%s",
+                         NAME_ARG(candidate->physical));
+    return true;
+}
+
 Shaped candidate_shape(const Survey *survey, const Candidate *candidate)
 {
     Arena arena = {0};

@@ -41,6 +41,8 @@ void survey_free(Survey *survey);
 
 /* Whether the candidate is a table to capture or to complain of, rather than one to pass over. */
 bool candidate_counts(const Candidate *candidate);
+/* Fails with ERR_TABLE_REFUSED when the candidate has no definition. */
+bool candidate_check_resolved(const Survey *survey, const Candidate *candidate, Error *err);
 /* The candidate's shape, which the caller frees. */
 Shaped candidate_shape(const Survey *survey, const Candidate *candidate);
 /* Fails with ERR_TABLE_REFUSED when a candidate with a definition cannot be captured. */

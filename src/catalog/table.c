@@ -379,7 +379,7 @@ void table_announce(Catalog *catalog, Table *table, const char *event, const cha
                  "cannot be told apart; cdc.key.columns chooses another",
                  table->label);
     if (table->owes_arrival) {
-        if (!version->is_unfit || version->logs_today)
+        if ((!version->is_unfit || version->logs_today) && !catalog->holds_arrivals)
             announce_arrival(catalog, table, ddl);
     } else if (event) {
         json_t *details = event_columns(version->shared.shape);

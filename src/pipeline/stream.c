@@ -45,6 +45,8 @@ static void send_the_rest(Stream *stream, const Error *reason)
         batch->has_fault = true;
         batch->fault = publisher->fault;
         batch->fault.error = *reason;
+        CatalogRewind rewind = catalog_take_rewind(publisher->catalog);
+        publisher->raw_until_scn = MAX(publisher->raw_until_scn, rewind.raw_until_scn);
     } else if (reason && reason->code == ERR_MINE_AGAIN) {
         publisher_take_news(publisher, &ignored);
     }

@@ -1,0 +1,136 @@
+#include "catalog/report.h"
+
+#include "catalog/layout_json.h"
+#include "catalog/survey.h"
+#include "oracle/instance.h"
+
+static void put_fault(json_t *json, const Error *fault)
+{
+    json_object_set_new(json, "capturable", json_boolean(!fault));
+    if (!fault)
+        return;
+    json_put_text(json, "code", error_info(fault->code)->code);
+    json_put_text(json, "cause", fault->cause);
+    json_put_text(json, "remedy", fault->remedy);
+}
+
+static const char *physical_name(const Layout *layout, const Column *shown)
+{
+    for (size_t i = 0; i < layout->column_count; i++)
+        if (layout->columns[i].role == ROLE_USER && layout->columns[i].position == shown->position)
+            return layout->columns[i].name;
+    return shown->name;
+}
+
+static void put_shape(json_t *json, const Layout *layout, const Shaped *shaped, bool with_columns)
+{
+    json_t *described = event_columns(shaped->shape);
+    json_t *columns = json_object_get(described, "columns");
+    for (size_t i = 0; with_columns && i < shaped->shape->column_count; i++)
+        json_put_text(json_array_get(columns, i), "from",
+                      physical_name(layout, &shaped->shape->columns[i]));
+    if (!with_columns)
+        json_object_del(described, "columns");
+    json_put_text(json, "topic", shaped->shape->topic);
+    json_object_update_new(json, described);
+    json_put_text(json, "key_source", key_source_name(shaped->key_source));
+}
+
+static json_t *describe(Survey *survey, const Candidate *candidate)
+{
+    const Scope *scope = survey->scope;
+    const char *pdb = scope->pdb ? arena_printf(&survey->arena, "%s.", scope->pdb) : "";
+    bool is_synonym = candidate->chain.count > 1;
+    json_t *json = json_pack(
+        "{so sb}", "name",
+        json_text(arena_printf(&survey->arena, "%s%s.%s", pdb, NAME_ARG(candidate->name))),
+        "selected", scope_selects(scope, survey->catalog->selection, candidate->name, is_synonym));
+    if (is_synonym)
+        json_put_text(json, "chain", chain_text(candidate->chain, &survey->arena));
+    if (!survey->lists_all) {
+        json_object_set_new(json, "hops", chain_to_json(candidate->chain));
+        json_put_text(json, "edition", survey->edition);
+    }
+    Error fault;
+    bool ok = candidate_check_resolved(survey, candidate, &fault);
+    if (ok) {
+        Shaped shaped = candidate_shape(survey, candidate);
+        json_put_text(json, "table",
+                      arena_printf(&survey->arena, "%s.%s", NAME_ARG(candidate->physical)));
+        put_shape(json, candidate->finding.definition.layout, &shaped, !survey->lists_all);
+        ok = candidate_check(survey, candidate, &shaped, &fault);
+        shape_free(shaped.shape);
+    }
+    put_fault(json, ok ? NULL : &fault);
+    return json;
+}
+
+static bool add_scopes(Catalog *catalog, const Selection *selection, bool lists_all, json_t *report,
+                       Error *err)
+{
+    ErrorList problems = {0};
+    survey_check_containers(catalog, selection, &problems);
+    for (size_t i = 0; i < problems.count; i++) {
+        json_t *json = json_pack("{ss sb}", "name", "-", "selected", true);
+        put_fault(json, &problems.items[i]);
+        json_array_append_new(report, json);
+    }
+    VEC_FREE(problems);
+    bool ok = true;
+    for (size_t i = 0; ok && i < catalog->scopes.count; i++) {
+        Survey survey = {catalog, catalog->scopes.items[i], selection, .lists_all = lists_all};
+        ok = survey_today(&survey, err);
+        for (size_t j = 0; ok && j < survey.candidates.count; j++)
+            if (candidate_counts(survey.candidates.items[j]))
+                json_array_append_new(report, describe(&survey, survey.candidates.items[j]));
+        survey_free(&survey);
+    }
+    return ok;
+}
+
+/* `asked` is NULL for the configured selection. */
+static json_t *report(const Config *config, OracleClient *client, const Selection *asked,
+                      bool lists_all, Error *err)
+{
+    Database database = {0};
+    Catalog *catalog = NULL;
+    json_t *json = json_array();
+    Oracle *oracle = oracle_connect(client, "report", err);
+    bool ok = oracle && instance_describe(oracle, config, &database, err);
+    oracle_close(oracle);
+    ok = ok && (catalog = catalog_open(config, &database, client, NULL, 0, err)) &&
+         add_scopes(catalog, asked ? asked : catalog->selection, lists_all, json, err);
+    catalog_close(catalog);
+    VEC_FREE(database.containers);
+    if (ok)
+        return json;
+    json_decref(json);
+    return NULL;
+}
+
+json_t *report_tables(const Config *config, OracleClient *client, Error *err)
+{
+    return report(config, client, NULL, true, err);
+}
+
+json_t *report_names(const Config *config, OracleClient *client, const char *const *names,
+                     size_t count, Error *err)
+{
+    if (count == 0 && !config_is_set(config, OPT_TABLES_INCLUDE)) {
+        error_record(err, ERR_USAGE, "there is no name to resolve");
+        error_record_remedy(err, "Give one, or set cdc.tables.include.");
+        return NULL;
+    }
+    if (count == 0)
+        return report(config, client, NULL, false, err);
+    json_t *include = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(include, json_text(names[i]));
+    json_t *settings = json_pack("{so sb}", "include", include, "synonyms",
+                                 config_bool(config, OPT_SYNONYMS_MATCH_PATTERNS));
+    Selection *asked = selection_of_settings(settings, err);
+    json_decref(settings);
+    json_t *json = asked ? report(config, client, asked, false, err) : NULL;
+    selection_free(asked);
+    return json;
+}

@@ -1,0 +1,43 @@
+/* resolver.h: walks captured chains again, as they stand at one SCN.
+ *
+ * Every DDL on a chain's links is mined, so a link that no statement touched is still as stored.
+ * A chain is therefore walked again over the statement's own text, then the stored links, and only
+ * then the dictionary: that of the commit's SCN when it can be read, and otherwise today's, with a
+ * later check. DDL in another edition is staged until that edition becomes the default. */
+#pragma once
+#include "catalog/finding.h"
+
+typedef enum Occasion {
+    OCCASION_DDL,
+    OCCASION_CUTOVER,
+    OCCASION_CHECK, /* of the stored links against today's */
+} Occasion;
+
+typedef struct Resolver {
+    Catalog *catalog;
+    Scope *scope;
+    Occasion occasion;
+    Scn scn;
+    int64_t time; /* UTC */
+    const char *ddl;
+    const Link *stated;
+    Arena arena;
+    VEC(Table *) tables;
+    StrMap stored; /* their links, by name */
+    StrMap staged;
+    ChainWalk *walks;
+    DefinitionPath path;
+    bool is_prepared;
+    bool is_in_edition; /* the session could enter the scope's edition */
+} Resolver;
+
+void resolver_free(Resolver *resolver);
+/* Adds a table whose chain is to be walked. */
+void resolver_enlist(Resolver *resolver, Table *table);
+/* The link of that name in an enlisted chain, or NULL. */
+const Link *resolver_stored(const Resolver *resolver, ObjectName name);
+/* Reads links from the dictionary, and sets resolver->path. */
+bool resolver_read(Resolver *resolver, const ObjectName *names, size_t count, Link *out,
+                   Error *err);
+/* Fills in resolver->walks, one for each table. */
+bool resolver_walk(Resolver *resolver, Error *err);
