@@ -63,6 +63,33 @@ static inline const char *bytes_find(const char *at, const char *end, char c)
     return at;
 }
 
+/* A bit for each of the 16 bytes that is not a digit. All of them must be there to read. */
+static inline unsigned bytes_non_digits_portable(const char *at)
+{
+    unsigned found = 0;
+    for (int i = 0; i < 16; i++)
+        found |= (unsigned)(at[i] < '0' || at[i] > '9') << i;
+    return found;
+}
+
+static inline unsigned bytes_non_digits(const char *at)
+{
+#ifdef __SSE2__
+    __m128i moved = _mm_add_epi8(bytes_load(at), _mm_set1_epi8(0x80 - '0'));
+    return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(moved, _mm_set1_epi8(INT8_MIN + 9)));
+#else
+    return bytes_non_digits_portable(at);
+#endif
+}
+
+/* The end of the word, if it stands at `at`; else NULL. */
+static inline __attribute__((always_inline)) const char *bytes_after(const char *at,
+                                                                     const char *end, Str word)
+{
+    bool is_there = (size_t)(end - at) >= word.len && memcmp(at, word.ptr, word.len) == 0;
+    return is_there ? at + word.len : NULL;
+}
+
 static inline uint64_t bytes_word(const char *at, size_t size)
 {
     uint64_t word = 0;

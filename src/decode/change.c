@@ -115,13 +115,6 @@ static inline bool read_value(Change *change, const Column *column, const Litera
                               bool is_raw, Value *out)
 {
     Reader *reader = &change->decoder->reader;
-    /* Most values are plain text or numbers that can be published as they stand. */
-    if (literal->kind == LITERAL_TEXT && literal->is_plain && literal->text.len &&
-        (column->type == TYPE_VARCHAR2 || column->type == TYPE_CHAR ||
-         (column->type == TYPE_NUMBER && canonical_is_number(literal->text)))) {
-        *out = (Value){literal->text.ptr, (uint32_t)literal->text.len, VALUE_PRESENT, true};
-        return true;
-    }
     bool ok = is_raw && literal->kind == LITERAL_HEX ? codec_raw(reader, column, literal->text, out)
                                                      : codec_named(reader, column, literal, out);
     return ok || fail_on_value(change, column, literal);
@@ -167,6 +160,8 @@ bool change_read(Change *change, const MinedRow *row, Str sql, unsigned clauses)
     const NameMap *names = names_of(change, row);
     if (!names)
         return false;
+    if (clauses == CHANGE_ALL_CLAUSES && change_read_quickly(change, row, names))
+        return true;
     Statement statement;
     Term term;
     if (statement_open(&statement, sql) && !verb_fits(statement.verb, row))

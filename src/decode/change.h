@@ -18,11 +18,20 @@ struct DecodePlan {
 
 enum { DECODER_CACHED_MAPS = 256, CHANGE_ALL_CLAUSES = (1 << CLAUSE_END) - 1 };
 
+/* The text of an INSERT up to its first value, which lists positions 1 to count. */
+typedef struct Opening {
+    const NameMap *names; /* NULL while none is remembered */
+    bool is_raw;
+    int count;
+    Buf text;
+} Opening;
+
 struct Decoder {
     Reader reader;
     Buf target;    /* for lob_piece_read */
     Buf assembled; /* the LOB that is being put together */
     const NameMap *maps[DECODER_CACHED_MAPS];
+    Opening openings[DECODER_CACHED_MAPS]; /* by object id */
 };
 
 typedef struct Change {
@@ -43,6 +52,8 @@ typedef struct Change {
 bool change_find_column(Change *change, const MinedRow *row, Str name, int *slot, bool *is_raw);
 /* Reads a statement of the row into the images. `clauses` has a bit for each Clause to read. */
 bool change_read(Change *change, const MinedRow *row, Str sql, unsigned clauses);
+/* Reads all of a change's first statement, or returns false with the images partly written. */
+bool change_read_quickly(Change *change, const MinedRow *row, const NameMap *names);
 /* Sets a column of the after image. An unknown value marks the column as needing a reselect. */
 void change_write(Change *change, size_t column, Value value);
 

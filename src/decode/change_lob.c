@@ -63,7 +63,7 @@ static bool add_data(Change *change, const Column *column, const LobPiece *piece
         return add_quoted(out, piece);
     Value value;
     static const Column blob = {.type = TYPE_BLOB};
-    if (kind != (is_binary(column) ? LITERAL_HEX : LITERAL_PIECES) ||
+    if (kind != (is_binary(column) ? LITERAL_HEX : LITERAL_UNISTR) ||
         !codec_named(&change->decoder->reader, is_binary(column) ? &blob : column, &piece->data,
                      &value))
         return false;

@@ -36,31 +36,44 @@ static bool add_unistr(Buf *out, Str text)
     return true;
 }
 
-static bool read_pieces(Reader *reader, Str text, Value *out)
+static bool add_piece(Reader *reader, const Literal *piece)
+{
+    if (piece->kind == LITERAL_UNISTR)
+        return add_unistr(&reader->scratch, piece->text) ||
+               reader_fail(reader, "the value has a UNISTR escape that is not valid");
+    if (piece->kind != LITERAL_TEXT)
+        return reader_fail(reader, "the value joins pieces that are not text");
+    literal_add_unquoted(&reader->scratch, piece->text);
+    return true;
+}
+
+static bool read_pieces(Reader *reader, const Literal *literal, Value *out)
 {
     static const Charset cesu8 = {.kind = CHARSET_CESU8};
-    for (Literal piece; text.len && literal_take(&text, &piece);) {
-        if (piece.kind == LITERAL_TEXT)
-            literal_add_unquoted(&reader->scratch, piece.text);
-        else if (piece.kind != LITERAL_PIECES)
-            return reader_fail(reader, "the value joins pieces that are not text");
-        else if (!add_unistr(&reader->scratch, piece.text))
-            return reader_fail(reader, "the value has a UNISTR escape that is not valid");
-        Str separator;
-        str_split(&text, '|', &separator);
-        str_split(&text, '|', &separator);
+    if (literal->kind == LITERAL_UNISTR && !add_piece(reader, literal))
+        return false;
+    for (Str rest = literal->text, ignored; literal->kind == LITERAL_PIECES && rest.len;) {
+        Literal piece;
+        /* The scanner has been over this text. */
+        ASSERT(literal_take(&rest, &piece));
+        if (!add_piece(reader, &piece))
+            return false;
+        str_split(&rest, '|', &ignored);
+        str_split(&rest, '|', &ignored);
     }
-    return charset_decode(&cesu8, NULL, arena_copy(reader->arena, buf_str(&reader->scratch)),
-                          reader->codecs->replace_invalid_text, reader->arena, out) ||
+    Str text = arena_copy(reader->arena, buf_str(&reader->scratch));
+    return canonical_text(text, false, reader->arena, out) ||
+           charset_decode(&cesu8, NULL, text, reader->codecs->replace_invalid_text, reader->arena,
+                          out) ||
            reader_fail(reader, invalid_text);
 }
 
-bool codec_text(Reader *reader, const Literal *literal, Value *out)
+static bool read_text(Reader *reader, const Literal *literal, Value *out)
 {
     Str text = literal->text;
     reader->scratch.len = 0;
-    if (literal->kind == LITERAL_PIECES)
-        return read_pieces(reader, text, out);
+    if (literal->kind == LITERAL_UNISTR || literal->kind == LITERAL_PIECES)
+        return read_pieces(reader, literal, out);
     if (literal->kind != LITERAL_TEXT)
         return reader_fail(reader, wrong_kind);
     if (memchr(text.ptr, '\'', text.len)) {
@@ -144,7 +157,7 @@ static bool read_other(Reader *reader, const Column *column, const Literal *lite
         return true;
     default:
         if (!is_quoted || !literal->is_plain)
-            return codec_text(reader, literal, out);
+            return read_text(reader, literal, out);
         *out = slice(literal->text);
         return true;
     }

@@ -48,6 +48,5 @@ bool codec_named(Reader *reader, const Column *column, const Literal *literal, V
 bool codec_raw(Reader *reader, const Column *column, Str hex, Value *out);
 
 /* Parts of codec_named. */
-bool codec_text(Reader *reader, const Literal *literal, Value *out);
 bool codec_datetime(Reader *reader, ColumnType type, const Literal *literal, Value *out);
 bool codec_interval(Reader *reader, ColumnType type, Str text, Value *out);

@@ -283,6 +283,8 @@ static void vector_loops_equal_their_portable_twins(void **state)
                          bytes_skip_plain_portable(text, end, '\''));
         const char *found = memchr(text, 'F', length);
         assert_ptr_equal(bytes_find(text, end, 'F'), found ? found : end);
+        if (length >= 16)
+            assert_int_equal(bytes_non_digits(text), bytes_non_digits_portable(text));
         unsigned char fast[40] = {0};
         unsigned char slow[40] = {0};
         bool is_hex = bytes_from_hex_portable((Str){text, length}, slow);

@@ -118,8 +118,7 @@ const char *decode_constant(const Column *column, Str expression, Arena *arena)
         return NULL;
     /* 1.5f and 1.5d are binary floating-point constants. */
     bool has_suffix = literal.kind == LITERAL_NUMBER && text.len == 1 && strchr("fFdD", *text.ptr);
-    if (literal.kind == LITERAL_PIECES)
-        literal.text = strip_brackets(expression);
+
     if ((text.len && !has_suffix) || !convert(column, &literal, number) ||
         (literal.kind == LITERAL_TEXT && !literal.text.len))
         return NULL;

@@ -42,6 +42,8 @@ void decoder_free(Decoder *decoder)
     if (!decoder)
         return;
     reader_free(&decoder->reader);
+    for (size_t i = 0; i < DECODER_CACHED_MAPS; i++)
+        buf_free(&decoder->openings[i].text);
     buf_free(&decoder->target);
     buf_free(&decoder->assembled);
     free(decoder);

@@ -63,7 +63,7 @@ static void show_change(Buf *out, const DecodePlan *plan, Str rows)
 
 /* Groups and decodes the rows of a table that has ID and these columns. `names` is the name map
  * that they were mined under, or empty. */
-static void expect_under(Str names, const Column *columns, const Row *rows, const char *expected)
+static char *show_all(Str names, const Column *columns, const Row *rows)
 {
     Layout *layout = layout_new("APP", "T");
     Shape *shape = shape_new(NULL, "APP", "T", "topic", 8);
@@ -96,14 +96,20 @@ static void expect_under(Str names, const Column *columns, const Row *rows, cons
     }
     show_change(&shown, plan, buf_str(&change));
     shown.len -= shown.len > 0;
-    assert_string_equal(buf_cstr(&shown), expected);
     buf_free(&one);
     buf_free(&change);
-    buf_free(&shown);
     decode_plan_free(plan);
     codecs_free(codecs);
     shape_free(shape);
     layout_free(layout);
+    return buf_take(&shown);
+}
+
+static void expect_under(Str names, const Column *columns, const Row *rows, const char *expected)
+{
+    char *shown = show_all(names, columns, rows);
+    assert_string_equal(shown, expected);
+    free(shown);
 }
 
 #define EXPECT(columns, expected, ...) \
@@ -224,6 +230,53 @@ static void any_text_survives_quoting(void **state)
     }
 }
 
+/* The quick reader knows only statements that end as LogMiner ends them, so a line end after one
+ * sends it the general way. */
+static void the_quick_reader_agrees_with_the_general_one(void **state)
+{
+    (void)state;
+    static const Column columns[] = {
+        {.name = "D", .type = TYPE_DATE, .type_name = "DATE"},
+        {.name = "T", .type = TYPE_TIMESTAMP, .type_name = "TIMESTAMP"},
+        {.name = "A", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
+        {0}};
+#define DATE "TO_DATE(' 2026-12-31 23:59:50', 'SYYYY-MM-DD HH24:MI:SS')"
+#define STAMP "TO_TIMESTAMP(' 2020-01-01 00:00:00.010000000')"
+    static const Row models[] = {
+        {OP_INSERT,
+         "insert into " TABLE "(\"ID\",\"D\",\"T\",\"A\") values ('10.01'," DATE "," STAMP
+         ",'text')",
+         true},
+        {OP_UPDATE,
+         "update " TABLE " set \"ID\" = '1234567890123456', \"T\" = " STAMP
+         " where \"ID\" = '0' and \"D\" = " DATE " and \"A\" IS NULL",
+         true},
+    };
+    uint32_t seed = 11;
+    size_t decoded = 0;
+    for (int round = 0; round < 20000; round++) {
+        Row row = models[round % 2];
+        char *sql = mem_strdup(row.sql);
+        for (int i = 0; i <= round % 3; i++) {
+            seed = seed * 1664525 + 1013904223;
+            size_t at = (seed >> 8) % strlen(sql);
+            sql[at] = "0001234569.'\" -,"[seed >> 28];
+        }
+        char *ended = mem_printf("%s\n", sql);
+        char *quick = show_all(STR(""), columns, (Row[]){{row.operation, sql, true}, {0}});
+        char *general = show_all(STR(""), columns, (Row[]){{row.operation, ended, true}, {0}});
+        bool is_decoded = quick[1] == ' ' || general[1] == ' ';
+        if (is_decoded)
+            assert_string_equal(quick, general);
+        decoded += is_decoded;
+        free(general);
+        free(quick);
+        free(ended);
+        free(sql);
+    }
+    assert_true(decoded > 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +287,7 @@ int main(void)
         cmocka_unit_test(only_a_whole_value_is_published),
         cmocka_unit_test(statements_on_large_values_stay_apart),
         cmocka_unit_test(any_text_survives_quoting),
+        cmocka_unit_test(the_quick_reader_agrees_with_the_general_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -74,12 +74,7 @@ static bool read_data(Str text, LobPiece *piece)
         piece->data = (Literal){.text = {text.ptr + 1, text.len - 2}, .kind = LITERAL_TEXT};
         return true;
     }
-    Str whole = text;
-    if (!literal_take(&text, &piece->data))
-        return false;
-    if (piece->data.kind == LITERAL_PIECES)
-        piece->data.text = whole;
-    return text.len == 0;
+    return literal_take(&text, &piece->data) && text.len == 0;
 }
 
 /* The nth argument, from 0, of the call that the text starts with. */

@@ -20,16 +20,10 @@ INLINE const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-INLINE const char *exactly(const char *at, const char *end, Str word)
-{
-    return (size_t)(end - at) >= word.len && memcmp(at, word.ptr, word.len) == 0 ? at + word.len
-                                                                                 : NULL;
-}
-
 /* Passes blanks and a word. NULL stays NULL, so that steps can be chained. */
 INLINE const char *expect(const char *at, const char *end, Str word)
 {
-    return at ? exactly(skip_blanks(at, end), end, word) : NULL;
+    return at ? bytes_after(skip_blanks(at, end), end, word) : NULL;
 }
 
 static const char *skip_word(const char *at, const char *end)
@@ -92,7 +86,7 @@ static const char *read_function(const char *at, const char *end, Literal *out)
         const char *name;
         LiteralKind kind;
     } functions[] = {
-        {"UNISTR", LITERAL_PIECES},
+        {"UNISTR", LITERAL_UNISTR},
         {"HEXTORAW", LITERAL_HEX},
         {"TO_DATE", LITERAL_DATETIME},
         {"TO_TIMESTAMP", LITERAL_DATETIME},
@@ -138,7 +132,7 @@ static const char *read_bare_number(const char *at, const char *end, Literal *ou
 static const char *read_rare_literal(const char *at, const char *end, Literal *out)
 {
     at = skip_blanks(at, end);
-    const char *next = exactly(at, end, STR("/*"));
+    const char *next = bytes_after(at, end, STR("/*"));
     if (next) {
         next = memmem(next, (size_t)(end - next), "*/", 2);
         at = next ? skip_blanks(next + 2, end) : end;
@@ -151,12 +145,12 @@ static const char *read_rare_literal(const char *at, const char *end, Literal *o
     if (isdigit((unsigned char)*at) || *at == '-' || *at == '+' || *at == '.')
         return read_bare_number(at, end, out);
     out->kind = LITERAL_NULL;
-    if ((next = exactly(at, end, STR("NULL"))))
+    if ((next = bytes_after(at, end, STR("NULL"))))
         return next;
     /* The second stands for an extended string whose pieces follow. */
     out->kind = LITERAL_WITHHELD;
-    if ((next = exactly(at, end, STR("Unsupported Type"))) ||
-        (next = exactly(at, end, STR("LM_EMPTY_STRING"))))
+    if ((next = bytes_after(at, end, STR("Unsupported Type"))) ||
+        (next = bytes_after(at, end, STR("LM_EMPTY_STRING"))))
         return next;
     return *at == ':' ? skip_word(at + 1, end) : read_function(at, end, out);
 }
@@ -168,15 +162,15 @@ INLINE const char *read_literal(const char *at, const char *end, Literal *out)
         out->kind = LITERAL_TEXT;
         return read_quoted(at + 1, end, &out->text, &out->is_plain);
     }
-    if ((next = exactly(at, end, STR("HEXTORAW('"))))
+    if ((next = bytes_after(at, end, STR("HEXTORAW('"))))
         return read_arguments(next, end, LITERAL_HEX, out);
-    if ((next = exactly(at, end, STR("NULL")))) {
+    if ((next = bytes_after(at, end, STR("NULL")))) {
         out->kind = LITERAL_NULL;
         return next;
     }
-    if ((next = exactly(at, end, STR("TO_DATE('"))) ||
-        (next = exactly(at, end, STR("TO_TIMESTAMP('"))) ||
-        (next = exactly(at, end, STR("TO_TIMESTAMP_TZ('"))))
+    if ((next = bytes_after(at, end, STR("TO_DATE('"))) ||
+        (next = bytes_after(at, end, STR("TO_TIMESTAMP('"))) ||
+        (next = bytes_after(at, end, STR("TO_TIMESTAMP_TZ('"))))
         return read_arguments(next, end, LITERAL_DATETIME, out);
     return read_rare_literal(at, end, out);
 }
@@ -221,7 +215,7 @@ static const char *read_table(Statement *statement, const char *at)
 {
     const char *end = statement->end;
     at = read_name(expect(at, end, STR("\"")), end, &statement->table);
-    const char *second = at ? exactly(at, end, STR(".\"")) : NULL;
+    const char *second = at ? bytes_after(at, end, STR(".\"")) : NULL;
     if (!second)
         return at;
     statement->owner = statement->table;
@@ -240,7 +234,7 @@ static const char *open_values(Statement *statement, const char *at)
     const char *end = statement->end;
     at = statement->next_name = expect(expect(at, end, STR("(")), end, STR("\""));
     for (Str name; (at = read_name(at, end, &name));) {
-        const char *next = exactly(at, end, STR(",\""));
+        const char *next = bytes_after(at, end, STR(",\""));
         if (!next && !(next = expect(expect(at, end, STR(",")), end, STR("\""))))
             break;
         at = next;
@@ -271,7 +265,7 @@ static const char *read_column(const char *at, const char *end, Str *name)
 {
     const char *next = expect(at, end, STR("\""));
     if (!next)
-        next = exactly(skip_word(skip_blanks(at, end), end), end, STR(".\""));
+        next = bytes_after(skip_word(skip_blanks(at, end), end), end, STR(".\""));
     return read_name(next, end, name);
 }
 
@@ -368,8 +362,7 @@ static inline bool next_value(Statement *statement, Term *term)
     if (!at)
         return fail_in_value(statement, start, term->name);
     /* The column list is followed by its values, so two more bytes are always there. */
-    if (at < end && *at == ',' && after_name[0] == ',' && after_name[1] == '"' &&
-        term->literal.kind != LITERAL_PIECES) {
+    if (at < end && *at == ',' && after_name[0] == ',' && after_name[1] == '"') {
         statement->next_name = after_name + 2;
         statement->at = at + 1;
         return true;
@@ -384,7 +377,7 @@ static bool read_row_id(Statement *statement)
     const char *end = statement->end;
     const char *at = expect(statement->at, end, STR("ROWID"));
     if (!at)
-        at = exactly(skip_word(skip_blanks(statement->at, end), end), end, STR(".ROWID"));
+        at = bytes_after(skip_word(skip_blanks(statement->at, end), end), end, STR(".ROWID"));
     at = expect(expect(at, end, STR("=")), end, STR("'"));
     bool is_plain;
     if (!at || statement->clause != CLAUSE_WHERE)
@@ -402,7 +395,7 @@ static inline bool next_assignment(Statement *statement, Term *term)
                                 : read_column(at, end, &term->name);
     if (!at)
         return read_row_id(statement);
-    const char *start = exactly(at, end, STR(" = "));
+    const char *start = bytes_after(at, end, STR(" = "));
     if (start || (start = expect(at, end, STR("=")))) {
         if (!(at = read_literal(start, end, &term->literal)))
             return fail_in_value(statement, start, term->name);
@@ -411,9 +404,9 @@ static inline bool next_assignment(Statement *statement, Term *term)
         if (!(start = at = expect(at, end, STR("IS NULL"))))
             return fail(statement, bad_grammar, term->name);
     }
-    const char *next =
-        term->clause == CLAUSE_SET ? exactly(at, end, STR(", ")) : exactly(at, end, STR(" and "));
-    if (!next || term->literal.kind == LITERAL_PIECES)
+    const char *next = term->clause == CLAUSE_SET ? bytes_after(at, end, STR(", "))
+                                                  : bytes_after(at, end, STR(" and "));
+    if (!next)
         return end_term(statement, start, at, term);
     statement->at = next;
     return true;

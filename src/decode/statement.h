@@ -9,7 +9,8 @@ typedef enum LiteralKind {
     LITERAL_TEXT,     /* '...' */
     LITERAL_NUMBER,   /* without quotes */
     LITERAL_HEX,      /* HEXTORAW('...') */
-    LITERAL_PIECES,   /* UNISTR('...'), or pieces joined by ||: the text is the whole expression */
+    LITERAL_UNISTR,   /* UNISTR('...') */
+    LITERAL_PIECES,   /* literals joined by ||: the text is the whole expression */
     LITERAL_DATETIME, /* TO_DATE, TO_TIMESTAMP, TO_TIMESTAMP_TZ, DATE '...' or TIMESTAMP '...' */
     LITERAL_INTERVAL,
     LITERAL_EMPTY_LOB,
