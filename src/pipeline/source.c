@@ -2,45 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "doctor/doctor.h"
 #include "mining/miner.h"
 #include "model/identity.h"
 #include "oracle/instance.h"
-
-static bool check_role(const Config *config, const Database *database, Error *err)
-{
-    if (str_same(database->role, "PRIMARY"))
-        return true;
-    if (!str_same(database->role, "PHYSICAL STANDBY")) {
-        error_record(err, ERR_TOPOLOGY, "%s is a %s, which writes redo of its own", database->name,
-                     database->role);
-        return error_remedy(err, "Connect to the primary, or to a physical standby.");
-    }
-    if (!config_is(config, OPT_CAPTURE_MODE, "archive_only")) {
-        error_record(err, ERR_TOPOLOGY, "%s is a physical standby", database->name);
-        return error_remedy(err, "Set cdc.capture.mode=archive_only.");
-    }
-    return true;
-}
-
-static bool check_fitness(const Config *config, const Database *database, Error *err)
-{
-    bool in_pdb = database->is_cdb && !database->is_root;
-    if (!database->is_archivelog) {
-        error_record(err, ERR_TOPOLOGY, "%s is not in ARCHIVELOG mode", database->name);
-        return error_remedy(err, "As SYSDBA, run: SHUTDOWN IMMEDIATE; STARTUP MOUNT; "
-                                 "ALTER DATABASE ARCHIVELOG; ALTER DATABASE OPEN;");
-    }
-    /* Inside a PDB, V$DATABASE does not show the PDB's own setting. */
-    if (!database->logs_minimal && !in_pdb) {
-        error_record(err, ERR_TOPOLOGY, "%s has no supplemental logging", database->name);
-        return error_remedy(err, "Run: ALTER DATABASE ADD SUPPLEMENTAL LOG DATA;");
-    }
-    if (in_pdb && config_is(config, OPT_MINING_MODE, "logs")) {
-        error_record(err, ERR_TOPOLOGY, "log files cannot be added to LogMiner inside a PDB");
-        return error_remedy(err, "Set cdc.mining.mode=range, or connect to CDB$ROOT.");
-    }
-    return check_role(config, database, err);
-}
 
 static bool check_continuity(Oracle *oracle, const Database *database, const Stored *stored,
                              Error *err)
@@ -79,7 +44,8 @@ bool source_open(Source *source, const Config *config, OracleClient *client, con
     Oracle *oracle = oracle_connect(client, "start", err);
     bool ok = oracle && instance_describe(oracle, config, &source->database, err) &&
               (!stored->has_position || check_continuity(oracle, database, stored, err)) &&
-              check_fitness(config, database, err) && check_pdbs_open(database, err);
+              doctor_check_start(oracle, config, database, !stored->has_position, err) &&
+              check_pdbs_open(database, err);
     oracle_close(oracle);
     if (ok)
         source->catalog =

@@ -1,0 +1,204 @@
+/* The checks of the selected tables. The catalog judges each one, as it does at a start; this file
+ * sorts its verdicts by check and adds the fixes. */
+#include "doctor/exam.h"
+
+/* The name as an entry of cdc.tables.exclude, or the start of one of cdc.columns.exclude. */
+static const char *entry_of(Exam *exam, const Subject *subject)
+{
+    Arena *arena = &exam->arena;
+    return arena_printf(arena, "%s%s%s.%s", subject->container->name, subject->pdb ? "." : "",
+                        script_name(subject->name.owner, arena),
+                        script_name(subject->name.name, arena));
+}
+
+/* Each suggestion holds the ones before it, so that the last serves for them all. */
+static void suggest_exclusion(Exam *exam, Option option, const char *entry)
+{
+    const char *earlier = config_text(exam->config, option);
+    Str key = str_of(config_key(option));
+    for (size_t i = 0; i < exam->findings.count; i++)
+        if (str_starts_with(str_of(exam->findings.items[i].setting), key))
+            earlier = exam->findings.items[i].setting + key.len + 1;
+    enum { LONGEST_SUGGESTION = 2000 };
+    if (str_of(earlier).len < LONGEST_SUGGESTION)
+        exam_set(exam, option,
+                 earlier ? arena_printf(&exam->arena, "%s,%s", earlier, entry) : entry);
+}
+
+static void check_name(Exam *exam, const Subject *subject)
+{
+    if (subject->fault) {
+        exam_find(exam, CHECK_NAMES, LEVEL_BLOCKING, "%s%s%s", subject->fault->cause,
+                  exam->database->is_root ? ", in " : "",
+                  exam->database->is_root ? subject->pdb : "");
+        exam_advise(exam, "%s", subject->fault->remedy);
+    } else if (subject->chain.count > 1) {
+        exam_find(exam, CHECK_NAMES, LEVEL_OK, "%s", chain_text(subject->chain, &exam->arena));
+    }
+}
+
+static const Column *first_opaque_column(const Shape *shape)
+{
+    for (size_t i = 0; i < shape->column_count; i++)
+        if (shape->columns[i].type == TYPE_OTHER)
+            return &shape->columns[i];
+    return NULL;
+}
+
+static void check_minable(Exam *exam, const Subject *subject)
+{
+    const Shape *shape = subject->shaped.shape;
+    const char *refusal = subject->definition->refusal;
+    const Column *column = NULL;
+    bool is_silent;
+    Error fault;
+    if (refusal) {
+        exam_find(exam, strstr(refusal, "encrypt") ? CHECK_ENCRYPTION : CHECK_COLUMN_TYPES,
+                  LEVEL_BLOCKING, "table %s cannot be captured: %s", subject->label, refusal);
+        exam_advise(exam, "Leave the table out with cdc.tables.exclude.");
+    } else if (!shaper_check_minable(subject->definition->layout, shape, &is_silent, &fault)) {
+        bool is_long = strstr(fault.cause, "over 30 characters") != NULL;
+        exam_find_error(exam, is_long ? CHECK_NAME_LENGTHS : CHECK_COLUMN_TYPES, &fault);
+        if (strstr(fault.remedy, config_key(OPT_COLUMNS_EXCLUDE)))
+            column = first_opaque_column(shape);
+    } else {
+        return;
+    }
+    const char *entry = entry_of(exam, subject);
+    if (column)
+        entry = arena_printf(&exam->arena, "%s.%s", entry, script_name(column->name, &exam->arena));
+    suggest_exclusion(exam, column ? OPT_COLUMNS_EXCLUDE : OPT_TABLES_EXCLUDE, entry);
+}
+
+static bool check_row_movement(Exam *exam, const Subject *subject, Error *err)
+{
+    const Layout *table = subject->definition->layout;
+    bool moves;
+    if (!oracle_enter(exam->oracle, exam->database, subject->container, err) ||
+        !health_rows_move(exam->oracle, table->owner, table->name, &moves, err))
+        return false;
+    if (moves) {
+        script_add(&exam->script, subject->pdb, "ALTER TABLE %s.%s DISABLE ROW MOVEMENT",
+                   script_name(table->owner, &exam->arena), script_name(table->name, &exam->arena));
+        exam_find(exam, CHECK_KEYS, LEVEL_WARNING,
+                  "table %s is keyed by ROWID, which its row movement can change", subject->label);
+        exam_advise(exam, "Give it a key with cdc.key.columns, or run:");
+    }
+    return true;
+}
+
+static bool check_key(Exam *exam, const Subject *subject, Roll *keyless, Error *err)
+{
+    KeySource source = subject->shaped.key_source;
+    Error fault;
+    if (shaped_lacks_key(&subject->shaped)) {
+        shaped_key_fault(&subject->shaped, &fault);
+        exam_find_error(exam, CHECK_KEYS, &fault);
+        if (source == KEY_MISSING)
+            exam_set(exam, OPT_KEY_MISSING, "rowid");
+    } else if (source == KEY_NULLABLE_UNIQUE) {
+        exam_find(exam, CHECK_KEYS, LEVEL_WARNING,
+                  "the only unique key of table %s allows NULL, so rows may share a key",
+                  subject->label);
+        exam_advise(exam, "Make its columns NOT NULL, or name others in cdc.key.columns.");
+    } else if (source == KEY_ROW_ID || source == KEY_NONE) {
+        roll_add(exam, keyless, subject->label);
+    }
+    return source != KEY_ROW_ID || check_row_movement(exam, subject, err);
+}
+
+static void check_logging(Exam *exam, const Visit *visit)
+{
+    Roll unlogged = {0};
+    for (size_t i = 0; i < visit->subjects.count; i++) {
+        const Subject *subject = &visit->subjects.items[i];
+        if (!subject->definition || subject->logs_all_columns)
+            continue;
+        const Layout *table = subject->definition->layout;
+        roll_add(exam, &unlogged, subject->label);
+        script_log_all_columns(&exam->script, subject->pdb, table->owner, table->name);
+    }
+    if (unlogged.count) {
+        exam_find(exam, CHECK_TABLE_LOGGING, LEVEL_BLOCKING,
+                  "no supplemental logging of all columns on %s", roll_text(exam, unlogged));
+        exam_advise(exam, "Run:");
+    }
+}
+
+static void check_lobs(Exam *exam, const Visit *visit)
+{
+    Roll large = {0};
+    for (size_t i = 0; i < visit->subjects.count; i++) {
+        const Subject *subject = &visit->subjects.items[i];
+        const Layout *table = subject->definition ? subject->definition->layout : NULL;
+        for (size_t j = 0; table && j < table->column_count; j++)
+            if (table->columns[j].role == ROLE_USER && column_is_large(&table->columns[j]))
+                roll_add(
+                    exam, &large,
+                    arena_printf(&exam->arena, "%s.%s", subject->label, table->columns[j].name));
+    }
+    if (large.count == 0)
+        return;
+    if (config_is(exam->config, OPT_LOB_MODE, "reselect")) {
+        exam_find(exam, CHECK_LOBS, LEVEL_INFO,
+                  "what redo does not hold is selected at the commit SCN, up to %" PRId64
+                  " bytes, for %s",
+                  config_int(exam->config, OPT_LOB_MAX_BYTES), roll_text(exam, large));
+        return;
+    }
+    exam_find(exam, CHECK_LOBS, LEVEL_WARNING, "%s: %s",
+              config_is(exam->config, OPT_LOB_MODE, "skip")
+                  ? "cdc.lob.mode=skip leaves out"
+                  : "with cdc.lob.mode=inline, values that redo does not hold arrive as unknown",
+              roll_text(exam, large));
+    exam_advise(exam, "To publish them whole, set cdc.lob.mode=reselect.");
+    exam_set(exam, OPT_LOB_MODE, "reselect");
+}
+
+static void check_selection(Exam *exam, const Visit *visit)
+{
+    for (size_t i = 0; i < visit->strays.count; i++)
+        exam_find_error(exam, CHECK_NAMES, &visit->strays.items[i]);
+    if (visit->subjects.count || visit->strays.count)
+        return;
+    bool is_set = config_is_set(exam->config, OPT_TABLES_INCLUDE);
+    exam_find(exam, CHECK_NAMES, is_set ? LEVEL_WARNING : LEVEL_BLOCKING, "cdc.tables.include %s",
+              is_set ? "selects no table yet" : "is not set");
+    exam_advise(exam, "Name the tables to capture; `redotap tables` lists them.");
+}
+
+static void pass_the_rest(Exam *exam, size_t count)
+{
+    exam_pass(exam, CHECK_NAMES, "%zu table%s selected", count, count == 1 ? " is" : "s are");
+    exam_pass(exam, CHECK_TABLE_LOGGING, "all columns are logged");
+    exam_pass(exam, CHECK_COLUMN_TYPES, "LogMiner supports every column");
+    exam_pass(exam, CHECK_NAME_LENGTHS, "no name is over 30 characters");
+    exam_pass(exam, CHECK_KEYS, "every table has a key");
+    exam_pass(exam, CHECK_LOBS, "no table has a LOB, XMLTYPE or LONG column");
+    exam_pass(exam, CHECK_ENCRYPTION, "no column is encrypted");
+}
+
+bool check_tables(Exam *exam, const Visit *visit, Error *err)
+{
+    Roll keyless = {0};
+    size_t defined = 0;
+    check_selection(exam, visit);
+    for (size_t i = 0; i < visit->subjects.count; i++) {
+        const Subject *subject = &visit->subjects.items[i];
+        check_name(exam, subject);
+        if (!subject->definition)
+            continue;
+        defined++;
+        check_minable(exam, subject);
+        if (!check_key(exam, subject, &keyless, err))
+            return false;
+    }
+    if (keyless.count)
+        exam_find(exam, CHECK_KEYS, LEVEL_INFO, "cdc.key.missing=%s applies to %s",
+                  config_text(exam->config, OPT_KEY_MISSING), roll_text(exam, keyless));
+    check_logging(exam, visit);
+    check_lobs(exam, visit);
+    if (defined)
+        pass_the_rest(exam, defined);
+    return oracle_enter(exam->oracle, exam->database, NULL, err);
+}

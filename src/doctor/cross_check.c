@@ -1,0 +1,228 @@
+/* Proves the raw decoder on the user's own redo. With the online catalog, Oracle names the columns
+ * and prints the values; with no dictionary, redotap does both from stored bytes. The same rows are
+ * mined each way, and must decode to the same values. */
+#include "base/log.h"
+#include "doctor/doctor.h"
+#include "doctor/recent_redo.h"
+
+enum { MOST_ROWS_PER_TABLE = 10000, MOST_BYTES = 128 << 20, MOST_DIFFERENCES = 20 };
+
+typedef struct Tally {
+    DecodePlan *plan;
+    json_int_t sampled;
+    json_int_t compared;
+    json_int_t values;
+    json_int_t different;
+    json_int_t stale; /* older than a DDL, so raw in both readings */
+} Tally;
+
+typedef struct CrossCheck {
+    Visit visit;
+    RecentRedo redo;
+    IntMap subjects;
+    Tally *tallies;     /* one for each subject */
+    StrMap named;       /* the first reading's rows that await their twin */
+    StrMap occurrences; /* in this reading, of each place that several rows share */
+    Arena kept;
+    Arena scratch;
+    Decoder *decoder;
+    json_t *differences;
+    json_int_t different;
+} CrossCheck;
+
+typedef void RowTaker(CrossCheck *check, const Subject *subject, const MinedRow *row);
+
+static Tally *tally_of(const CrossCheck *check, const Subject *subject)
+{
+    return &check->tallies[subject - check->visit.subjects.items];
+}
+
+static const Subject *subject_of(const CrossCheck *check, const MinedRow *row)
+{
+    return intmap_get(&check->subjects, redo_object_key(row->xid.container, row->object_id));
+}
+
+static Str place_of(CrossCheck *check, const MinedRow *row)
+{
+    return str_of(arena_printf(&check->scratch, "%u " RS_ID_FORMAT " %u %u %u", row->thread,
+                               RS_ID_ARG(row->address), row->address.ssn, row->object_id,
+                               row->operation));
+}
+
+/* Rows can share an address, and then come in the same order in each reading. */
+static Str key_of(CrossCheck *check, const MinedRow *row, bool may_add)
+{
+    Str place = place_of(check, row);
+    size_t *count = strmap_get(&check->occurrences, place);
+    if (!count && may_add)
+        strmap_put(&check->occurrences, place, count = arena_new(&check->kept, sizeof *count));
+    return count ? str_of(arena_printf(&check->scratch, "%s %zu", place.ptr, (*count)++)) : STR("");
+}
+
+static void keep_named(CrossCheck *check, const Subject *subject, const MinedRow *row)
+{
+    Tally *tally = tally_of(check, subject);
+    if (!decode_is_named(row)) {
+        tally->stale++;
+    } else if (tally->sampled < MOST_ROWS_PER_TABLE && check->kept.bytes < MOST_BYTES) {
+        tally->sampled++;
+        strmap_put(&check->named, key_of(check, row, true),
+                   memcpy(arena_alloc(&check->kept, row->size), row, row->size));
+    }
+}
+
+static void differ(CrossCheck *check, const Subject *subject, const MinedRow *row,
+                   const char *column, const char *how)
+{
+    check->different++;
+    if (tally_of(check, subject)->different++ >= MOST_DIFFERENCES / 4 ||
+        json_array_size(check->differences) >= MOST_DIFFERENCES)
+        return;
+    json_array_append_new(check->differences,
+                          json_pack("{so so so so}", "table", json_text(subject->label), "scn",
+                                    json_u64(row->scn), "column", json_text(column), "difference",
+                                    json_text(how)));
+}
+
+static const char *show(CrossCheck *check, Value value)
+{
+    if (value.state != VALUE_PRESENT)
+        return value.state == VALUE_NULL ? "NULL" : "nothing";
+    return log_sensitive() ? arena_printf(&check->scratch, "\"%.*s\"", STR_ARG(value_text(value)))
+                           : "a value";
+}
+
+static bool agree(const Column *column, Value named, Value raw)
+{
+    /* A raw row shows only that a large value changed; capture selects it afterwards. */
+    if (column_is_large(column) && (named.state == VALUE_UNKNOWN || raw.state == VALUE_UNKNOWN))
+        return true;
+    return named.state == raw.state &&
+           (named.state != VALUE_PRESENT || str_equal(value_text(named), value_text(raw)));
+}
+
+static bool compare_images(CrossCheck *check, const Subject *subject, const MinedRow *row,
+                           const Value *named, const Value *raw)
+{
+    const Shape *shape = subject->shaped.shape;
+    for (size_t i = 0; named && raw && i < shape->column_count; i++) {
+        tally_of(check, subject)->values++;
+        if (agree(&shape->columns[i], named[i], raw[i]))
+            continue;
+        bool hides_both = !log_sensitive() && named[i].state == raw[i].state;
+        differ(check, subject, row, shape->columns[i].name,
+               arena_printf(&check->scratch, "the catalog gives %s, and the raw row %s",
+                            show(check, named[i]), hides_both ? "another" : show(check, raw[i])));
+        return false;
+    }
+    return true;
+}
+
+static bool decode(CrossCheck *check, const Subject *subject, const MinedRow *row,
+                   const char *reading, Record *record)
+{
+    Tally *tally = tally_of(check, subject);
+    if (!tally->plan)
+        tally->plan =
+            decode_plan_new(subject->codecs, subject->definition->layout, subject->shaped.shape);
+    DecodeGaps gaps;
+    Error err;
+    if (decode_change(check->decoder, tally->plan, (Str){(const char *)row, row->size},
+                      &check->scratch, record, &gaps, &err))
+        return true;
+    differ(check, subject, row, NULL,
+           arena_printf(&check->scratch, "the %s row cannot be decoded: %s", reading, err.cause));
+    return false;
+}
+
+static void compare_raw(CrossCheck *check, const Subject *subject, const MinedRow *row)
+{
+    const MinedRow *twin = strmap_put(&check->named, key_of(check, row, false), NULL);
+    Record named = {0};
+    Record raw = {0};
+    if (!twin)
+        return;
+    tally_of(check, subject)->compared++;
+    if (decode(check, subject, twin, "named", &named) && decode(check, subject, row, "raw", &raw) &&
+        compare_images(check, subject, row, named.before, raw.before))
+        compare_images(check, subject, row, named.after, raw.after);
+}
+
+static bool read_redo(CrossCheck *check, bool use_catalog, RowTaker *take, Error *err)
+{
+    RecentRedo *redo = &check->redo;
+    Buf rows = {0};
+    redo->step.use_catalog = use_catalog;
+    bool ok = logminer_start(redo->miner, &redo->step, err) &&
+              logminer_query(redo->miner, &redo->step, err);
+    for (bool finished = false; ok && !finished; rows.len = 0) {
+        ok = logminer_fetch(redo->miner, &rows, &finished, err);
+        Str rest = buf_str(&rows);
+        for (const MinedRow *row; (row = mined_row_next(&rest)); arena_reset(&check->scratch)) {
+            const Subject *subject = subject_of(check, row);
+            if (subject && mined_row_is_dml(row) && !row->is_undo)
+                take(check, subject, row);
+        }
+    }
+    buf_free(&rows);
+    return ok;
+}
+
+static bool read_twice(CrossCheck *check, Error *err)
+{
+    if (!read_redo(check, true, keep_named, err))
+        return false;
+    size_t at = 0;
+    for (const MapSlot *slot; (slot = strmap_next(&check->occurrences, &at));)
+        *(size_t *)slot->value = 0;
+    if (!read_redo(check, false, compare_raw, err))
+        return false;
+    at = 0;
+    for (const MapSlot *slot; (slot = strmap_next(&check->named, &at));)
+        differ(check, subject_of(check, slot->value), slot->value, NULL,
+               "the row does not appear when mining with no dictionary");
+    return true;
+}
+
+static json_t *describe(const CrossCheck *check)
+{
+    json_t *tables = json_array();
+    json_int_t compared = 0;
+    for (size_t i = 0; i < check->visit.subjects.count; i++) {
+        const Tally *tally = &check->tallies[i];
+        compared += tally->compared;
+        json_array_append_new(tables,
+                              json_pack("{so sI sI sI sI}", "name",
+                                        json_text(check->visit.subjects.items[i].label), "rows",
+                                        tally->compared, "values", tally->values, "different",
+                                        tally->different, "older_than_ddl", tally->stale));
+    }
+    json_t *report = recent_redo_describe(&check->redo);
+    json_object_update_new(report, json_pack("{sI sI so sO}", "rows", compared, "different",
+                                             check->different, "tables", tables, "differences",
+                                             check->differences));
+    return report;
+}
+
+json_t *doctor_cross_check(const Config *config, uint32_t log_count, Error *err)
+{
+    CrossCheck check = {.decoder = decoder_new(), .differences = json_array()};
+    bool ok = visit_open(&check.visit, config, err) &&
+              recent_redo_open(&check.redo, &check.visit, config, log_count, err);
+    check.tallies = arena_new(&check.kept, check.visit.subjects.count * sizeof(Tally));
+    visit_index_objects(&check.visit, &check.subjects);
+    json_t *report = ok && read_twice(&check, err) ? describe(&check) : NULL;
+
+    for (size_t i = 0; i < check.visit.subjects.count; i++)
+        decode_plan_free(check.tallies[i].plan);
+    recent_redo_close(&check.redo);
+    json_decref(check.differences);
+    decoder_free(check.decoder);
+    intmap_free(&check.subjects);
+    strmap_free(&check.named);
+    strmap_free(&check.occurrences);
+    arena_free(&check.kept);
+    arena_free(&check.scratch);
+    visit_close(&check.visit);
+    return report;
+}

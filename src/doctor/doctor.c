@@ -1,0 +1,199 @@
+#include "doctor/doctor.h"
+
+#include "base/log.h"
+#include "doctor/exam.h"
+#include "doctor/setup.h"
+#include "sink/sink.h"
+
+enum { ORA_NO_CREATE_SESSION = 1045, ORA_ACCOUNT_LOCKED = 28000 };
+
+static const struct {
+    const char *id;
+    const char *subject;
+} checks[] = {
+#define X(name, id, subject) {id, subject},
+#include "doctor/checks.def"
+#undef X
+};
+
+static const char *const level_names[] = {"ok", "info", "warning", "blocking"};
+static const char *const topology_names[] = {"non-CDB", "CDB root", "PDB"};
+
+static void explain_logon(Exam *exam, Account *account, const Error *err)
+{
+    if (err->ora != ORA_NO_CREATE_SESSION && err->ora != ORA_ACCOUNT_LOCKED) {
+        exam_find_error(exam, CHECK_CONNECTION, err);
+        return;
+    }
+    /* With no session, the settings are all that tell where the user lives. */
+    setup_guess_account(exam->config, NULL, account);
+    if (err->ora == ORA_NO_CREATE_SESSION)
+        script_grant(&exam->script, "CREATE SESSION");
+    else
+        script_add(&exam->script, NULL, "ALTER USER %s ACCOUNT UNLOCK",
+                   script_name(account->user, &exam->arena));
+    exam_find(exam, CHECK_CONNECTION, LEVEL_BLOCKING, "%s", err->cause);
+    exam_advise(exam, "In the container that the user belongs to, run:");
+}
+
+static bool captured_pdbs_are_open(const Database *database)
+{
+    for (size_t i = 0; i < database->containers.count; i++)
+        if (database->containers.items[i].is_captured && !database->containers.items[i].is_open)
+            return false;
+    return true;
+}
+
+/* Stops early where the later checks would only fail for a reason that is already reported. */
+static bool examine_source(Exam *exam, Visit *visit, Error *err)
+{
+    if (!check_grants(exam, true, err))
+        return false;
+    if (exam_has(exam, CHECK_GRANTS, LEVEL_BLOCKING))
+        return true;
+    if (!visit_describe(visit, exam->config, err) || !check_modes(exam, err) ||
+        !check_archiving(exam, err) || !check_pdbs(exam, err) || !check_containers(exam, err))
+        return false;
+    if (exam_has(exam, CHECK_GRANTS, LEVEL_BLOCKING))
+        return true;
+    bool reaches_tables = captured_pdbs_are_open(exam->database);
+    if ((reaches_tables && !check_flashback(exam, err)) || !check_upkeep(exam, err))
+        return false;
+    if (reaches_tables && !(visit_list_subjects(visit, exam->config, err) &&
+                            check_tables(exam, visit, err) && check_table_grants(exam, visit, err)))
+        return false;
+    exam_pass(exam, CHECK_GRANTS, "%s has the grants that capture needs", exam->account->user);
+    return true;
+}
+
+static Check check_of(const Config *config, const SinkFinding *finding)
+{
+    if (!config_is(config, OPT_SINK, "kafka"))
+        return CHECK_DESTINATION;
+    bool is_about_time = strstr(finding->text, "transaction.timeout.ms") ||
+                         strstr(finding->remedy, "transaction.timeout.ms");
+    return is_about_time ? CHECK_KAFKA_TRANSACTIONS : CHECK_KAFKA_TOPICS;
+}
+
+static void examine_sink(Exam *exam)
+{
+    static const Level levels[] = {
+        [SINK_FINE] = LEVEL_OK, [SINK_WARNING] = LEVEL_WARNING, [SINK_BLOCKING] = LEVEL_BLOCKING};
+    SinkFindings findings = {0};
+    sink_probe(exam->config, &findings);
+    for (size_t i = 0; i < findings.count; i++) {
+        const SinkFinding *found = &findings.items[i];
+        exam_find(exam, check_of(exam->config, found), levels[found->severity], "%s", found->text);
+        if (found->remedy[0])
+            exam_advise(exam, "%s", found->remedy);
+    }
+    VEC_FREE(findings);
+    if (exam_has(exam, CHECK_KAFKA_TOPICS, LEVEL_OK) &&
+        !exam_has(exam, CHECK_KAFKA_TOPICS, LEVEL_BLOCKING))
+        exam_pass(exam, CHECK_KAFKA_TRANSACTIONS, "a batch fits within a transaction's time");
+}
+
+static json_t *describe_findings(const Exam *exam, bool is_complete)
+{
+    json_t *findings = json_array();
+    json_int_t counts[LEVEL_BLOCKING + 1] = {0};
+    for (Check check = 0; check < CHECK_COUNT; check++) {
+        for (size_t i = 0; i < exam->findings.count; i++) {
+            const Diagnosis *found = &exam->findings.items[i];
+            if (found->check != check)
+                continue;
+            counts[found->level]++;
+            json_array_append_new(
+                findings,
+                json_pack("{ss ss ss so so so so}", "check", checks[check].id, "subject",
+                          checks[check].subject, "level", level_names[found->level], "message",
+                          json_text(found->message), "advice", json_text(found->advice), "sql",
+                          json_text(found->sql), "setting", json_text(found->setting)));
+        }
+    }
+    return json_pack("{sI sI sb so}", "blocking", counts[LEVEL_BLOCKING], "warnings",
+                     counts[LEVEL_WARNING], "complete", is_complete, "findings", findings);
+}
+
+json_t *doctor_report(const Config *config)
+{
+    Visit visit = {0};
+    Exam exam = {.config = config,
+                 .account = &visit.account,
+                 .database = &visit.database,
+                 .script = {.account = &visit.account}};
+    Error err;
+    if (visit_connect(&visit, config, &err)) {
+        exam.oracle = visit.oracle;
+        if (!examine_source(&exam, &visit, &err)) {
+            exam.script.text.len = 0;
+            exam_find_error(&exam, err.code == ERR_PRIVILEGE ? CHECK_GRANTS : CHECK_CONNECTION,
+                            &err);
+        }
+        exam_pass(&exam, CHECK_CONNECTION, "logged on to %s %s as %s",
+                  topology_names[visit.account.topology], visit.account.container,
+                  visit.account.user);
+    } else {
+        explain_logon(&exam, &visit.account, &err);
+    }
+    examine_sink(&exam);
+    json_t *report = describe_findings(&exam, exam_has(&exam, CHECK_NAMES, LEVEL_OK));
+    exam_free(&exam);
+    visit_close(&visit);
+    return report;
+}
+
+json_t *doctor_greet(const Config *config, Error *err)
+{
+    Visit visit = {0};
+    int64_t release;
+    OracleRows pdbs = {0};
+    json_t *report = NULL;
+    if (visit_connect(&visit, config, err) &&
+        health_figure(visit.oracle, HEALTH_RELEASE, &release, err) &&
+        (visit.account.topology != TOPOLOGY_ROOT ||
+         health_pdb_names(visit.oracle, &visit.arena, &pdbs, err))) {
+        json_t *names = json_array();
+        for (size_t i = 0; i < pdbs.count; i++)
+            json_array_append_new(names, json_text(pdbs.rows[i][0]));
+        report = json_pack("{so so ss so so}", "user", json_text(visit.account.user), "container",
+                           json_text(visit.account.container), "topology",
+                           topology_names[visit.account.topology], "release",
+                           release > 0 ? json_integer(release) : json_null(), "pdbs", names);
+    }
+    visit_close(&visit);
+    return report;
+}
+
+static void make_error(const Diagnosis *found, Error *err)
+{
+    bool is_grant = found->check == CHECK_GRANTS && found->sql;
+    error_record(err, is_grant ? ERR_PRIVILEGE : ERR_TOPOLOGY, "%s", found->message);
+    error_record_remedy(err, "%s%s%s", found->advice, found->sql ? " " : "",
+                        str_of(found->sql).ptr);
+    if (strlen(err->remedy) + 1 == sizeof err->remedy)
+        error_record_remedy(err, "Run the statements that `redotap doctor` prints.");
+    for (char *line_end; (line_end = strchr(err->remedy, '\n'));)
+        *line_end = ' ';
+}
+
+bool doctor_check_start(Oracle *oracle, const Config *config, const Database *database,
+                        bool is_first_start, Error *err)
+{
+    Account account;
+    Exam exam = {config, oracle, &account, database, .script = {.account = &account}};
+    bool answered = health_account(oracle, &account, err) && check_modes(&exam, err) &&
+                    check_grants(&exam, false, err) &&
+                    (!is_first_start || check_archiving(&exam, err));
+    bool ok = answered;
+    for (size_t i = 0; answered && i < exam.findings.count; i++) {
+        if (exam.findings.items[i].level != LEVEL_BLOCKING)
+            continue;
+        if (!ok)
+            log_error(LOG_ERROR, err);
+        make_error(&exam.findings.items[i], err);
+        ok = false;
+    }
+    exam_free(&exam);
+    return ok;
+}

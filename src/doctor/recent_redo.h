@@ -1,0 +1,20 @@
+/* recent_redo.h: a LogMiner session over the newest logs, for the doctor's looks at real redo. */
+#pragma once
+#include "base/json.h"
+#include "doctor/visit.h"
+#include "mining/log_walk.h"
+
+/* Closed when zeroed. */
+typedef struct RecentRedo {
+    LogWalk walk;
+    MiningStep step;
+    LogMiner *miner;
+} RecentRedo;
+
+/* Chooses up to log_count logs of each thread. The caller then starts the miner on the step. */
+bool recent_redo_open(RecentRedo *redo, const Visit *visit, const Config *config,
+                      uint32_t log_count, Error *err);
+void recent_redo_close(RecentRedo *redo);
+
+/* The start of a report: how many logs were read, and from which SCN. */
+json_t *recent_redo_describe(const RecentRedo *redo);

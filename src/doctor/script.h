@@ -1,0 +1,37 @@
+/* script.h: SQL for a DBA to run, as SYS or as the master user of a managed database. It words each
+ * step for the platform, and moves between containers as needed. redotap never runs it. */
+#pragma once
+#include "oracle/health.h"
+
+/* Starts with the account set and the rest zeroed. Release with buf_free(&script.text). */
+typedef struct Script {
+    const Account *account; /* of the capture user */
+    Buf text;
+    char container[NAME_SIZE]; /* the one that the text has moved to */
+} Script;
+
+/* The fixed views that capture reads in this topology. The list ends with NULL. */
+const char *const *script_fixed_views(Topology topology);
+/* The views whose past is read when a DDL is followed. The list ends with NULL. */
+const char *const *script_dictionary_views(void);
+
+/* Moves to a PDB, or for NULL to the root, where there is one to move to. */
+void script_enter(Script *script, const char *pdb);
+/* A name as it must be typed: quoted only where it needs to be. */
+const char *script_name(const char *name, Arena *arena);
+
+void script_create_user(Script *script);
+/* A system privilege or a role. */
+void script_grant(Script *script, const char *privilege);
+/* On a view or a package of SYS. A fixed view is named as it is queried: V$LOG. */
+void script_grant_on_sys(Script *script, const char *privilege, const char *object);
+void script_grant_on_table(Script *script, const char *pdb, const char *privileges,
+                           const char *owner, const char *table);
+void script_show_all_containers(Script *script);
+
+void script_log_minimal(Script *script);
+void script_log_all_columns(Script *script, const char *pdb, const char *owner, const char *table);
+void script_force_logging(Script *script);
+void script_keep_rds_archives(Script *script, int64_t hours);
+/* Any other statement, in a PDB or for NULL at the root. */
+void script_add(Script *script, const char *pdb, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -1,0 +1,43 @@
+/* visit.h: a look at the source database by a command that captures nothing: a connection, and the
+ * tables that the configuration selects today, fit or not. One thread. */
+#pragma once
+#include "catalog/survey.h"
+#include "oracle/health.h"
+
+/* One selected name. */
+typedef struct Subject {
+    const Container *container;
+    const char *pdb; /* NULL in a non-CDB */
+    const char *label;
+    ObjectName name;
+    Chain chain;                  /* empty for a table that a pattern chose */
+    const Error *fault;           /* why it cannot have a table or a topic of its own */
+    const Definition *definition; /* this and the rest are unset for a name that leads nowhere */
+    Shaped shaped;
+    const Codecs *codecs;
+    bool logs_all_columns;
+} Subject;
+
+/* Closed when zeroed, and does not move while open. */
+typedef struct Visit {
+    OracleClient *client;
+    Oracle *oracle;
+    Account account;
+    Database database;
+
+    VEC(Subject) subjects;
+    ErrorList strays; /* exact names in containers that are not captured */
+    Catalog *catalog;
+    Survey *surveys;
+    Arena arena;
+} Visit;
+
+/* Each step needs the one before it. visit_open takes all three. */
+bool visit_connect(Visit *visit, const Config *config, Error *err);
+bool visit_describe(Visit *visit, const Config *config, Error *err);
+bool visit_list_subjects(Visit *visit, const Config *config, Error *err);
+bool visit_open(Visit *visit, const Config *config, Error *err);
+void visit_close(Visit *visit);
+
+/* Maps the redo_object_key of each object that holds a subject's rows to that subject. */
+void visit_index_objects(Visit *visit, IntMap *subjects);
