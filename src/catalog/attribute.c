@@ -55,30 +55,41 @@ static bool rule_out(Catalog *catalog, Table *table, uint32_t id, const Commit *
     return table_fault(catalog, table, err);
 }
 
-/* Finds the table of an object that today's dictionary does not have. */
+/* An object that no dictionary shows is foreign, unless it may have been part of a captured table.
+ */
+static bool dismiss_vanished(Catalog *catalog, Scope *scope, Object *object, const Commit *commit,
+                             Error *err)
+{
+    if (is_ddl_transaction(catalog, commit))
+        return true; /* DDL works through passing objects of its own */
+    for (size_t i = 0; i < catalog->captured.count; i++) {
+        Table *table = catalog->captured.items[i];
+        if (may_have_owned(table, scope, object->id, commit) &&
+            !(scope_enter(catalog, scope, err) &&
+              rule_out(catalog, table, object->id, commit, err)))
+            return false;
+    }
+    objects_dismiss(catalog, scope, object);
+    return true;
+}
+
+/* Finds whose rows an object stored at this commit. */
 static bool explain(Catalog *catalog, Scope *scope, Object *object, const Commit *commit,
                     Error *err)
 {
     PastOwner owner = {.id = object->id};
     DefinitionPath path = PATH_NONE;
-    if (!finding_read_past(catalog, scope, commit->scn, read_owner, &owner, &path, err))
+    if ((!object->root || objects_may_be_exchanged(catalog, scope)) &&
+        !finding_read_past(catalog, scope, commit->scn, read_owner, &owner, &path, err))
         return false;
-    if (path != PATH_NONE && owner.table_id) {
-        objects_note_table(scope, owner.table_id);
-        object->root = intmap_get(&scope->objects, owner.table_id);
-    } else if (is_ddl_transaction(catalog, commit)) {
-        return true; /* DDL works through passing objects of its own */
-    } else {
-        for (size_t i = 0; i < catalog->captured.count; i++) {
-            Table *table = catalog->captured.items[i];
-            if (may_have_owned(table, scope, object->id, commit) &&
-                !(scope_enter(catalog, scope, err) &&
-                  rule_out(catalog, table, object->id, commit, err)))
-                return false;
-        }
-    }
-    object->is_explained = true;
-    object->is_foreign = !object->root;
+    if (path != PATH_NONE && owner.table_id)
+        objects_explain(scope, object->id, owner.table_id);
+    else if (!object->root)
+        return dismiss_vanished(catalog, scope, object, commit, err);
+    else /* One that the floor has passed was no partition of ours, until DDL makes it one. */
+        objects_explain(scope, object->id,
+                        object->id <= scope->floor && object->root->table ? object->id
+                                                                          : object->root->id);
     return true;
 }
 
@@ -104,6 +115,8 @@ static bool adopt(Catalog *catalog, Scope *scope, uint32_t id, const Commit *com
         return false;
     if (object->root->table)
         objects_attach(catalog, object->root->table, id);
+    else if (object->is_foreign_today)
+        objects_dismiss(catalog, scope, object);
     return true;
 }
 

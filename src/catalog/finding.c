@@ -138,8 +138,8 @@ static bool read_past_table(Dictionary *dictionary, void *context, Error *err)
     return dictionary_definitions(dictionary, &table->name, 1, table->definition, err);
 }
 
-static bool find_past(Catalog *catalog, Scope *scope, ObjectName name, Scn scn, Finding *out,
-                      Error *err)
+bool finding_past(Catalog *catalog, Scope *scope, ObjectName name, Scn scn, Finding *out,
+                  Error *err)
 {
     *out = (Finding){0};
     PastTable table = {name, &out->definition};
@@ -210,8 +210,8 @@ static bool shows_the_change(Catalog *catalog, Scope *scope, const Evidence *evi
                              Error *err)
 {
     Finding earlier;
-    if (!find_past(catalog, scope, evidence->expected.name, evidence->expected.scn - 1, &earlier,
-                   err))
+    if (!finding_past(catalog, scope, evidence->expected.name, evidence->expected.scn - 1, &earlier,
+                      err))
         return false;
     *shows = earlier.path != PATH_NONE &&
              fingerprint_of(&earlier.definition) != fingerprint_of(&evidence->past.definition);
@@ -268,7 +268,7 @@ static bool weigh(Catalog *catalog, Scope *scope, Evidence *evidence, Finding *o
 {
     Expectation *expected = &evidence->expected;
     Finding *past = &evidence->past;
-    if (!find_past(catalog, scope, expected->name, expected->scn, past, err))
+    if (!finding_past(catalog, scope, expected->name, expected->scn, past, err))
         return false;
     if (expected->object_id && past->definition.object_id != expected->object_id)
         definition_free(&past->definition);

@@ -16,6 +16,10 @@ typedef bool PastReader(Dictionary *dictionary, void *context, Error *err);
 bool finding_read_past(Catalog *catalog, Scope *scope, Scn scn, PastReader *read, void *context,
                        DefinitionPath *path, Error *err);
 
+/* The definition at an SCN, as flashback gives it, unchecked. */
+bool finding_past(Catalog *catalog, Scope *scope, ObjectName name, Scn scn, Finding *out,
+                  Error *err);
+
 /* Today's definition, as it stood at out->read_scn: of the table with that id, whatever its name is
  * now, or by name if the id is 0. */
 bool finding_today(Catalog *catalog, Scope *scope, ObjectName name, uint32_t object_id,

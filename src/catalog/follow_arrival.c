@@ -123,8 +123,8 @@ bool follow_create(Catalog *catalog, Scope *scope, const Statement *statement, E
     uint32_t object_id = catalog->offline ? 0 : statement->row->object_id;
     if (statement->is_internal || statement->ddl.is_temporary ||
         !is_awaited(catalog, scope, statement)) {
-        if (object_id)
-            objects_note_table(scope, object_id);
+        if (object_id > scope->floor)
+            objects_explain(scope, object_id, object_id);
         return true;
     }
     Table *former = scope_holder(scope, statement_new_name(statement));

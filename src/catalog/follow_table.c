@@ -135,20 +135,64 @@ static bool follow_alter(Catalog *catalog, Table *table, const Statement *statem
     return ok;
 }
 
+static bool has_segment(const Definition *definition, uint32_t id)
+{
+    for (size_t i = 0; i < definition->segments.count; i++)
+        if (definition->segments.items[i] == id)
+            return true;
+    return false;
+}
+
+/* Lets go of an id that an exchange has handed to the other table. */
+static bool follow_exchange(Catalog *catalog, Table *table, const Statement *statement,
+                            const Finding *finding, Error *err)
+{
+    ObjectName name = {statement->ddl.target_owner, statement->ddl.target_name};
+    DictionaryObject other = {0};
+    Arena arena = {0};
+    bool is_past = finding->path != PATH_CURRENT;
+    bool ok = is_past || dictionary_find_tables(catalog->dictionary, &name, 1, &arena, &other, err);
+    arena_free(&arena);
+    for (size_t i = table->segments.count; ok && i-- > 0;) {
+        uint32_t id = table->segments.items[i];
+        if (is_past ? !has_segment(&finding->definition, id) : id == other.id)
+            objects_detach(catalog, table, i);
+    }
+    return ok;
+}
+
+static bool take_partitions(Catalog *catalog, Table *table, const Statement *statement,
+                            const Finding *finding, Error *err)
+{
+    bool is_exchange = statement->ddl.target_name != NULL;
+    if (!objects_reveal(catalog, table->scope, &finding->definition, err) ||
+        (is_exchange && !follow_exchange(catalog, table, statement, finding, err)))
+        return false;
+    if (finding->definition.layout->is_partitioned && !table_newest(table)->layout->is_partitioned)
+        table_revise(catalog, table, NULL, statement->commit->scn)->layout->is_partitioned = true;
+    /* Today's other partitions may come by a later exchange. Their rows will claim them. */
+    if (is_exchange || finding->path != PATH_CURRENT)
+        objects_attach_all(catalog, table, &finding->definition);
+    return true;
+}
+
 static bool follow_partitions(Catalog *catalog, Table *table, const Statement *statement,
                               Error *err)
 {
-    Finding today;
-    if (!finding_today(catalog, table->scope, table->name, table_newest(table)->shared.object_id,
-                       &today, err))
+    uint32_t object_id = table_newest(table)->shared.object_id;
+    Finding finding;
+    if (!finding_past(catalog, table->scope, table_physical_name(table), statement->commit->scn,
+                      &finding, err))
         return false;
-    const Layout *layout = today.definition.layout;
-    bool ok = !layout || objects_reveal(catalog, table->scope, &today.definition, err);
-    if (ok && layout && layout->is_partitioned && !table_newest(table)->layout->is_partitioned)
-        table_revise(catalog, table, NULL, statement->commit->scn)->layout->is_partitioned = true;
-    if (ok)
-        objects_attach_all(catalog, table, &today.definition);
-    definition_free(&today.definition);
+    if (finding.definition.object_id != object_id) {
+        definition_free(&finding.definition);
+        if (!finding_today(catalog, table->scope, table->name, object_id, &finding, err))
+            return false;
+    }
+    bool is_subject = str_same(statement->ddl.name, table_physical_name(table).name);
+    bool ok = !finding.definition.layout || !is_subject ||
+              take_partitions(catalog, table, statement, &finding, err);
+    definition_free(&finding.definition);
     return ok;
 }
 

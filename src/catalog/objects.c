@@ -31,7 +31,7 @@ bool objects_spare(Catalog *catalog, Scope *scope, uint32_t id)
 {
     Object *object = object_of(scope, id);
     bool was_hidden = object->is_foreign;
-    object->is_foreign = false;
+    object->is_foreign = object->is_foreign_today = false;
     catalog->filter_is_stale |= was_hidden;
     return was_hidden;
 }
@@ -69,17 +69,27 @@ bool objects_reveal(Catalog *catalog, Scope *scope, const Definition *definition
 static void set_root(Object *object, Object *root)
 {
     object->root = root;
-    object->is_identified = object->is_explained = true;
+    object->is_identified = true;
 }
 
-void objects_note_table(Scope *scope, uint32_t id)
+bool objects_may_be_exchanged(const Catalog *catalog, const Scope *scope)
 {
-    Object *object = id > scope->floor ? object_of(scope, id) : NULL;
-    if (object && !object->root) {
-        /* Today's dictionary is still asked, as the table may have taken a selected name since. */
-        object->root = object;
-        object->is_explained = true;
+    for (size_t i = 0; i < catalog->captured.count; i++) {
+        const Table *table = catalog->captured.items[i];
+        if (table->scope == scope && table_newest(table)->layout->is_partitioned)
+            return true;
     }
+    return false;
+}
+
+void objects_explain(Scope *scope, uint32_t id, uint32_t table_id)
+{
+    Object *object = object_of(scope, id);
+    if (object->table)
+        return;
+    object->root = object_of(scope, table_id);
+    object->is_explained = true;
+    object->is_listed_part = false;
 }
 
 static void bind_one(Catalog *catalog, Table *table, uint32_t id)
@@ -87,6 +97,7 @@ static void bind_one(Catalog *catalog, Table *table, uint32_t id)
     objects_spare(catalog, table->scope, id);
     Object *object = object_of(table->scope, id);
     object->table = table;
+    object->is_explained = true;
     set_root(object, object_of(table->scope, table_newest(table)->shared.object_id));
 }
 
@@ -118,6 +129,35 @@ void objects_attach(Catalog *catalog, Table *table, uint32_t id)
     VEC_PUSH(table->segments, id);
     bind_one(catalog, table, id);
     store_touch(catalog, table);
+}
+
+void objects_detach(Catalog *catalog, Table *table, size_t index)
+{
+    uint32_t id = table->segments.items[index];
+    table->segments.items[index] = table->segments.items[--table->segments.count];
+    release_one(table, id);
+    objects_explain(table->scope, id, id);
+    store_touch(catalog, table);
+}
+
+void objects_raise_floor(Catalog *catalog, Scope *scope, uint32_t floor)
+{
+    /* A partition must be stored before the floor passes it, even if it has had no row. */
+    const MapSlot *slot = NULL;
+    for (size_t at = 0; (slot = intmap_next(&scope->objects, &at));) {
+        Object *object = slot->value;
+        if (object->is_listed_part && !object->table && object->root && object->root->table) {
+            object->table = object->root->table;
+            object->is_explained = true;
+            VEC_PUSH(object->table->segments, object->id);
+            store_touch(catalog, object->table);
+        }
+        object->is_listed_part = false;
+    }
+    if (floor > scope->floor) {
+        scope->floor = floor;
+        scope->is_dirty = catalog->filter_is_stale = true;
+    }
 }
 
 void objects_attach_all(Catalog *catalog, Table *table, const Definition *definition)
@@ -152,6 +192,7 @@ typedef struct Noticing {
     Scope *scope;
     Scn scn; /* taken when the first watch needs it */
     bool widened;
+    bool awaits_commit; /* what is foreign today may have been a captured partition */
 } Noticing;
 
 static bool take_scn(Noticing *noticing, Error *err)
@@ -193,7 +234,8 @@ static bool notice_table(Noticing *noticing, const DictionaryObject *today, Erro
     noticing->widened |= objects_spare(noticing->catalog, scope, today->id);
     Object *object = object_of(scope, today->id);
     bool is_new = !object->is_identified;
-    set_root(object, object);
+    if (!object->table)
+        set_root(object, object);
     Table *holder = scope_holder(scope, today->name);
     if (table_is_captured(holder))
         return object->table == holder || holder->quarantine_code ||
@@ -232,9 +274,11 @@ bool objects_notice(Catalog *catalog, Scope *scope, const DictionaryObjects *obj
         Object *root = strmap_get(&roots, object_name_key(today->name, key));
         if (root || concerns_us(&noticing, today->name))
             noticing.widened |= objects_spare(catalog, scope, today->id);
-        /* Stored now, it is still known if it is dropped before its rows are reached. */
-        if (root && root->table)
-            objects_attach(catalog, root->table, today->id);
+        Object *object = root ? object_of(scope, today->id) : NULL;
+        if (object && !object->is_explained) {
+            set_root(object, root);
+            object->is_listed_part = true;
+        }
     }
     strmap_free(&roots);
     *widened |= noticing.widened;
@@ -260,6 +304,14 @@ bool objects_survey(Catalog *catalog, Scope *scope, bool *widened, Error *err)
     return ok;
 }
 
+void objects_dismiss(Catalog *catalog, Scope *scope, Object *object)
+{
+    if (!object->is_foreign && ++scope->foreign_above_floor >= FOREIGN_FOR_NEW_FLOOR &&
+        !scope->floor_watch.is_armed)
+        watch_recheck(catalog, &scope->floor_watch);
+    object->is_foreign = true;
+}
+
 static bool identify_one(Noticing *noticing, uint32_t id, const DictionaryObject *table, Error *err)
 {
     Scope *scope = noticing->scope;
@@ -274,12 +326,11 @@ static bool identify_one(Noticing *noticing, uint32_t id, const DictionaryObject
     /* One in the recycle bin may be ours under its former name. */
     bool may_be_ours =
         is_ours || root->table || str_starts_with(str_of(table->name.name), STR("BIN$"));
-    set_root(object, root);
-    if (may_be_ours || object->is_foreign || id == scope->properties_id)
-        return true;
-    object->is_foreign = true;
-    if (++scope->foreign_above_floor == FOREIGN_FOR_NEW_FLOOR && !scope->floor_watch.is_armed)
-        watch_recheck(noticing->catalog, &scope->floor_watch);
+    if (!object->is_explained)
+        object->root = root;
+    object->is_foreign_today = !may_be_ours && id != scope->properties_id;
+    if (object->is_foreign_today && !noticing->awaits_commit)
+        objects_dismiss(noticing->catalog, scope, object);
     return true;
 }
 
@@ -287,7 +338,7 @@ bool objects_identify(Catalog *catalog, Scope *scope, const uint32_t *ids, size_
 {
     if (count == 0)
         return true;
-    Noticing noticing = {.catalog = catalog, .scope = scope};
+    Noticing noticing = {catalog, scope, .awaits_commit = objects_may_be_exchanged(catalog, scope)};
     Arena arena = {0};
     DictionaryObject *tables = arena_alloc(&arena, count * sizeof *tables);
     bool ok = scope_enter(catalog, scope, err) &&

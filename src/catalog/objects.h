@@ -10,13 +10,20 @@ void objects_free(Scope *scope);
 bool objects_spare(Catalog *catalog, Scope *scope, uint32_t id);
 /* Spares a table's ids. Fails with ERR_MINE_AGAIN when any was hidden. */
 bool objects_reveal(Catalog *catalog, Scope *scope, const Definition *definition, Error *err);
-/* Notes the id of a table that is not captured, as DDL showed it. */
-void objects_note_table(Scope *scope, uint32_t id);
+/* Notes whose rows an object that no table holds stores at the position. */
+void objects_explain(Scope *scope, uint32_t id, uint32_t table_id);
+/* Calls it foreign. */
+void objects_dismiss(Catalog *catalog, Scope *scope, Object *object);
+/* EXCHANGE PARTITION may swap the ids of a partition and a table, so beside a captured table with
+ * partitions, today's dictionary does not prove what an id stood for earlier. */
+bool objects_may_be_exchanged(const Catalog *catalog, const Scope *scope);
+void objects_raise_floor(Catalog *catalog, Scope *scope, uint32_t floor);
 
 /* Gives the table its newest object id and its segments, or takes them away. */
 void objects_bind(Catalog *catalog, Table *table);
 void objects_release(Table *table);
 void objects_attach(Catalog *catalog, Table *table, uint32_t id);
+void objects_detach(Catalog *catalog, Table *table, size_t index);
 void objects_attach_all(Catalog *catalog, Table *table, const Definition *definition);
 
 /* Learns from today's dictionary what these ids are. */

@@ -137,10 +137,12 @@ struct Table {
 typedef struct Object {
     uint32_t id;
     bool is_foreign;
+    bool is_foreign_today;
     bool is_identified;  /* today's dictionary was asked */
-    bool is_explained;   /* so was the past, if today's did not know it */
+    bool is_explained;   /* what it is at the position is known */
     struct Object *root; /* the table that it stores rows of; NULL when that is not known */
     Table *table;        /* that captures it at the position */
+    bool is_listed_part; /* of its root, in the listing that the next floor comes from */
     uint64_t hits;       /* rows fetched in vain */
     /* Of a root: today's column names. */
     const NameMap *names;

@@ -125,10 +125,7 @@ static bool run_floor(Catalog *catalog, Watch *watch, Error *err)
     if (!watch->seen_scn)
         return objects_survey(catalog, watch->scope, &widened, err) &&
                (!widened || objects_widen(catalog, err));
-    if (watch->object_id > watch->scope->floor) {
-        watch->scope->floor = watch->object_id;
-        watch->scope->is_dirty = catalog->filter_is_stale = true;
-    }
+    objects_raise_floor(catalog, watch->scope, watch->object_id);
     watch_disarm(watch);
     return true;
 }

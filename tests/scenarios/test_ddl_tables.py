@@ -58,8 +58,10 @@ def test_a_partition_that_came_and_went_is_delivered_or_stops(db, tap, dictionar
     assert ("may have been part of APP.P" in log) == bool(status)
 
 
+@both_paths
 @pytest.mark.parametrize("swaps", [False, True])
-def test_contents_that_change_without_rows_raise_events(db, tap, dictionary, swaps):
+def test_contents_that_change_without_rows_raise_events(db, tap, dictionary, swaps, path):
+    restrict(db, path)
     db.sim.set(exchange_swaps_ids=swaps)
     db.sql(PARTITIONED.format("") + TABLE)
     tap.configure(tables_include="APP.P").once()
@@ -74,6 +76,19 @@ def test_contents_that_change_without_rows_raise_events(db, tap, dictionary, swa
         "EXCHANGE",
         "DROP",
     ]
+
+
+@pytest.mark.sim(exchange_swaps_ids=True)
+def test_ids_that_an_exchange_swaps_are_attributed_as_of_each_commit(db, tap, dictionary):
+    db.sql(PARTITIONED.format("INTERVAL (100)") + TABLE)
+    tap.once()
+    db.sql("INSERT INTO p VALUES (950, 'in p'); INSERT INTO t VALUES (951, 'in t'); COMMIT;")
+    ((name,),) = db.sql("SELECT MAX(partition_name) FROM all_tab_partitions")
+    db.sql(f"""ALTER TABLE p EXCHANGE PARTITION {name} WITH TABLE t;
+        UPDATE p SET a = 'now p'; UPDATE t SET a = 'now t'; COMMIT;""")
+    tap.once()
+    assert tap.brief("P") == [("c", 950, "in p"), ("u", 951, "now p")]
+    assert tap.brief("T") == [("c", 951, "in t"), ("u", 950, "now t")]
 
 
 @pytest.mark.parametrize("shown", ["ddl", "silent"])
