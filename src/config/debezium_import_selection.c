@@ -1,0 +1,119 @@
+/* Debezium's patterns start at the schema, and ours at the PDB if there is one. Each of its lists
+ * becomes one pattern of ours that matches the same names. */
+#include <ctype.h>
+
+#include "base/buf.h"
+#include "config/debezium_import_private.h"
+
+/* Appends the patterns of a list as one group. Their anchors go, since they no longer stand at the
+ * ends of the name. */
+static void add_group(Buf *out, const char *list)
+{
+    int depth = 0;
+    bool in_class = false;
+    buf_add(out, STR("(?:"));
+    for (const char *at = list; *at; at++) {
+        char next = at[1 + strspn(at + 1, " \t\r\n")];
+        if (*at == '\\' && at[1]) {
+            buf_add_bytes(out, at++, 2);
+        } else if (in_class || *at == '[') {
+            in_class = *at != ']';
+            buf_add_char(out, *at);
+        } else if (*at == ',' && !depth) {
+            at += strspn(at + 1, " \t\r\n");
+            buf_add_char(out, '|');
+        } else if (*at != '^' && !(*at == '$' && strchr("|),", next)) &&
+                   !(isspace((unsigned char)*at) && next == ',')) {
+            depth += (*at == '{' || *at == '(') - (*at == '}' || *at == ')');
+            buf_add_char(out, *at);
+        }
+    }
+    buf_add_char(out, ')');
+}
+
+/* Starts a list entry. A connector with no PDB named may still be connected to one, so the PDB is
+ * then optional, and the number of parts that follow decides. */
+static void add_start(Buf *out, const char *pdb, int parts)
+{
+    if (out->len)
+        buf_add_char(out, ',');
+    if (pdb)
+        buf_printf(out, "\\Q%s\\E\\.", pdb);
+    else
+        buf_printf(out, "(?:[^.]+\\.)?(?=(?:[^.]+\\.){%d}[^.]+$)", parts - 1);
+}
+
+static void add_entry(Buf *out, const char *pdb, int parts, const char *before, const char *list,
+                      const char *after)
+{
+    if (!list)
+        return;
+    add_start(out, pdb, parts);
+    buf_add(out, str_of(before));
+    add_group(out, list);
+    buf_add(out, str_of(after));
+}
+
+/* Appends a list that holds no pattern without the backslashes before its dots and dollars. */
+static bool add_plain(Buf *out, const char *list, const char *separators)
+{
+    size_t start = out->len;
+    for (const char *at = list; *at; at++) {
+        bool is_escaped = *at == '\\' && at[1] && strchr(".$#", at[1]);
+        at += is_escaped;
+        if (!is_escaped && !isalnum((unsigned char)*at) && !strchr("_#. \t\r\n", *at) &&
+            !strchr(separators, *at)) {
+            out->len = start;
+            return false;
+        }
+        buf_add_char(out, *at);
+    }
+    return true;
+}
+
+static void set_and_clear(Importer *importer, Option option, Buf *value)
+{
+    if (value->len)
+        importer_set(importer, option, arena_copy(&importer->result->arena, buf_str(value)).ptr);
+    value->len = 0;
+}
+
+static void carry_tables(Importer *importer, const char *pdb, Buf *out)
+{
+    const char *schemas = importer_take_either(importer, "schema.include.list", "schema.whitelist");
+    const char *tables = importer_take_either(importer, "table.include.list", "table.whitelist");
+    if (schemas) {
+        add_entry(out, pdb, 2, "(?=", schemas, "\\.[^.]+$)");
+        add_group(out, tables ? tables : ".+");
+    } else if (!tables || !add_plain(out, tables, ",")) {
+        add_entry(out, pdb, 2, "", tables ? tables : ".+", "");
+    }
+    set_and_clear(importer, OPT_TABLES_INCLUDE, out);
+
+    /* What is left out stays a pattern, which unlike a name also matches in lower case. */
+    add_entry(out, pdb, 2, "",
+              importer_take_either(importer, "schema.exclude.list", "schema.blacklist"),
+              "\\.[^.]+");
+    add_entry(out, pdb, 2, "",
+              importer_take_either(importer, "table.exclude.list", "table.blacklist"), "");
+    set_and_clear(importer, OPT_TABLES_EXCLUDE, out);
+}
+
+void importer_carry_selection(Importer *importer, const char *pdb)
+{
+    Buf out = {0};
+    carry_tables(importer, pdb, &out);
+    add_entry(&out, pdb, 3, "(?!",
+              importer_take_either(importer, "column.include.list", "column.whitelist"), "$).+");
+    add_entry(&out, pdb, 3, "",
+              importer_take_either(importer, "column.exclude.list", "column.blacklist"), "");
+    set_and_clear(importer, OPT_COLUMNS_EXCLUDE, &out);
+
+    const char *keys = importer_take(importer, "message.key.columns");
+    if (keys && !add_plain(&out, keys, ",:;"))
+        importer_remark(importer, "message.key.columns", true,
+                        "cdc.key.columns takes names, not patterns: list each table there.");
+    set_and_clear(importer, OPT_KEY_COLUMNS, &out);
+    importer_set(importer, OPT_KEY_MISSING, "none");
+    buf_free(&out);
+}

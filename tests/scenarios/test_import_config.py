@@ -1,0 +1,200 @@
+"""`redotap import-config`, and the cutover from Debezium that the manual describes."""
+
+import json
+
+import pytest
+from support.tap import redotap
+
+JSON = "org.apache.kafka.connect.json.JsonConverter"
+CONNECTOR = {
+    "connector.class": "io.debezium.connector.oracle.OracleConnector",
+    "tasks.max": "1",
+    "database.hostname": "db.invalid",
+    "database.port": 1522,
+    "database.user": "c##dbzuser",
+    "database.password": "${env:NOT_SET_HERE}",
+    "database.dbname": "ORCLCDB",
+    "topic.prefix": "shop",
+    "schema.history.internal.kafka.bootstrap.servers": "kafka.invalid:9092",
+    "key.converter": JSON,
+    "value.converter": JSON,
+}
+TABLES = """
+    CREATE TABLE item (id NUMBER(9) PRIMARY KEY, price NUMBER(10,2), "ssn" VARCHAR2(9));
+    CREATE TABLE item_2 (id NUMBER(9) PRIMARY KEY, price NUMBER(10,2), "ssn" VARCHAR2(9));
+    CREATE TABLE notes (id NUMBER(9), price NUMBER(10,2), "ssn" VARCHAR2(9));
+"""
+ALL = ["ID", "PRICE", "ssn"]
+
+
+def imported(settings, *flags, status=0):
+    text = json.dumps({"name": "shop", "config": CONNECTOR | settings, "tasks": []})
+    return redotap("import-config", "-", *flags, input=text, status=status)
+
+
+def options(settings):
+    return json.loads(imported(settings, "--json").stdout)
+
+
+def adopt(tap, settings):
+    """Gives the flags that run an imported file against the test's database and a file."""
+    path = tap.directory / "imported.properties"
+    lines = imported(settings).stdout.splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if not line.startswith("cdc.database.")))
+    return ["-c", path, "-Dcdc.sink=file", "-Dcdc.snapshot.mode=none"]
+
+
+def rows(tap):
+    """The topic and the envelope of each row change."""
+    values = [(record["topic"], record.get("value") or {}) for record in tap.records()]
+    values = [(topic, value.get("payload", value)) for topic, value in values]
+    return [(topic, value) for topic, value in values if "op" in value]
+
+
+def test_debeziums_defaults_are_spelled_out_and_secrets_are_not_read():
+    assert options({}) == {
+        "cdc.database.host": "db.invalid",
+        "cdc.database.port": "1522",
+        "cdc.database.service": "ORCLCDB",
+        "cdc.database.user": "c##dbzuser",
+        "cdc.database.password": "${env:NOT_SET_HERE}",
+        "cdc.tables.include": r"(?:[^.]+\.)?(?=(?:[^.]+\.){1}[^.]+$)(?:.+)",
+        "cdc.key.missing": "none",
+        "cdc.lob.mode": "inline",
+        "cdc.sink": "kafka",
+        "cdc.kafka.bootstrap.servers": "kafka.invalid:9092",
+        "cdc.output.format": "debezium",
+        "cdc.schemas.enable": "true",
+        "cdc.key.schemas.enable": "true",
+        "cdc.unavailable.placeholder": "__debezium_unavailable_value",
+        "cdc.topic.prefix": "shop",
+        "cdc.topic.template": "${prefix}.${schema}.${table}",
+        "cdc.schema.topic.enabled": "true",
+        "cdc.schema.topic": "${prefix}",
+        "cdc.transactions.topic": "${prefix}.transaction",
+        "cdc.heartbeat.topic.enabled": "false",
+        "cdc.heartbeat.topic": "__debezium-heartbeat.${prefix}",
+        "cdc.signals.topic": "${prefix}-signal",
+    }
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "option", "expected"),
+    [
+        ("snapshot.mode", "NO_DATA", "snapshot.mode", "none"),
+        ("time.precision.mode", "isostring", "temporal.mode", "iso_string"),
+        ("skipped.operations", "none", "truncate.emit", "true"),
+        ("lob.enabled", True, "lob.mode", "reselect"),
+        ("topic.delimiter", "_", "topic.template", "${prefix}_${schema}_${table}"),
+        ("heartbeat.interval.ms", 5000, "heartbeat.topic.enabled", "true"),
+        ("value.converter.schemas.enable", False, "schemas.enable", "false"),
+        ("message.key.columns", r"APP\.A:X,Y;APP.B:Z", "key.columns", "APP.A:X,Y;APP.B:Z"),
+        ("topic.creation.default.retention.ms", 5, "topic.config.retention.ms", "5"),
+        ("database.url", "jdbc:oracle:thin:@//h/s", "database.url", "jdbc:oracle:thin:@//h/s"),
+    ],
+)
+def test_a_setting_becomes_its_option(key, value, option, expected):
+    assert options({key: value})["cdc." + option] == expected
+
+
+def test_every_setting_left_behind_is_listed_without_its_value():
+    left = ["max.batch.size", "signal.data.collection", "never.heard.of.it", "rac.nodes"]
+    left.append("producer.override.sasl.jaas.config")
+    result = imported(dict.fromkeys(left, "hunter2") | {"field.name.adjustment.mode": "none"})
+    assert len(result.stderr.splitlines()) == len(left)
+    assert all(key in result.stderr and f"#   {key}: " in result.stdout for key in left)
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+@pytest.mark.parametrize(
+    ("key", "value", "named"),
+    [
+        ("column.mask.with.9.chars", "APP.T.SSN", "column.mask.with.9.chars"),
+        ("column.mask.hash.SHA-256.with.salt.pepper", "APP.T.SSN", "column.mask.hash.SHA-256"),
+        ("column.truncate.to.4.chars", "APP.T.SSN", "column.truncate.to.4.chars"),
+        ("transforms", "hide", "transforms"),
+        ("value.converter", "io.confluent.connect.avro.AvroConverter", "value.converter"),
+        ("skipped.operations", "d,t", "skipped.operations"),
+        ("message.key.columns", "(.*).A:ID", "message.key.columns"),
+        ("database.password", "${vault:db:password}", "cdc.database.password"),
+    ],
+)
+def test_what_would_change_the_records_gives_a_file_that_is_refused(
+    tmp_path, flags, key, value, named
+):
+    result = imported({key: value}, *flags, status=2)
+    assert f"unresolved: {named}:" in result.stderr
+    assert "pepper" not in result.stdout + result.stderr
+    (tmp_path / "imported").write_text(result.stdout)
+    refusal = redotap("status", "-c", tmp_path / "imported", status=2, env={"NOT_SET_HERE": "x"})
+    assert f"unknown key unresolved.{named}" in refusal.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "sets no topic.prefix"),
+        ('{"config": {\n"a": }}', "line 2: not valid JSON"),
+        ('{"connector.class": "io.debezium.connector.mysql.MySqlConnector"}', "MySqlConnector"),
+    ],
+)
+def test_other_files_are_refused(text, cause):
+    result = redotap("import-config", "-", input=text, status=2)
+    assert cause in result.stderr
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"table.include.list": r"app\.item, APP.NOTES"}, {"ITEM": ALL, "NOTES": ALL}),
+        (
+            {"table.include.list": r"^APP\.ITEM_\d{1,2}$ , ^app.N.*", "database.pdb.name": "pdb1"},
+            {"ITEM_2": ALL, "NOTES": ALL},
+        ),
+        (
+            {
+                "schema.include.list": "^AP.$",
+                "table.exclude.list": "APP.ITEM.*",
+                "column.exclude.list": "APP.NOTES.SSN",
+            },
+            {"NOTES": ["ID", "PRICE"]},
+        ),
+        (
+            {"table.whitelist": "APP.ITEM.*", "column.include.list": r".*\.ID,APP.ITEM.PRICE"},
+            {"ITEM": ["ID", "PRICE"], "ITEM_2": ["ID"]},
+        ),
+    ],
+)
+@pytest.mark.parametrize("topology", ["noncdb", "root"])
+def test_lists_select_what_they_selected_in_debezium(db, tap, topology, settings, expected):
+    if not db.pdb:
+        settings = settings | {"database.pdb.name": ""}
+    elif "database.pdb.name" in settings:
+        settings = settings | {"database.pdb.name": db.pdb.lower()}
+    db.sql(TABLES)
+    flags = adopt(tap, settings)
+    tap.once(*flags)
+    for table in ("item", "item_2", "notes"):
+        db.sql(f"INSERT INTO {table} VALUES (1, 2, 'secret'); COMMIT;")
+    tap.once(*flags)
+    assert {topic: list(value["after"]) for topic, value in rows(tap)} == {
+        f"shop.APP.{table}": columns for table, columns in expected.items()
+    }
+
+
+def test_a_cutover_at_debeziums_last_commit_leaves_no_gap(db, tap):
+    db.sql(TABLES)
+    slow = db.session()
+    slow.sql("INSERT INTO item VALUES (1, 19.99, 'open')")
+    db.switch_log(2)
+    db.sql("INSERT INTO item VALUES (2, 1, 'delivered'); COMMIT;")
+    cutover = db.scn()
+    slow.sql("COMMIT")
+    db.sql("INSERT INTO item VALUES (3, 1, 'meanwhile'); COMMIT;")
+    tap.once(*adopt(tap, {"table.include.list": "APP.ITEM"}), f"-Dcdc.start.scn={cutover}")
+    assert [value["after"] for _, value in rows(tap)] == [
+        {"ID": 1, "PRICE": "B88=", "ssn": "open"},
+        {"ID": 3, "PRICE": "ZA==", "ssn": "meanwhile"},
+    ]
