@@ -41,6 +41,7 @@ target_link_libraries(core PUBLIC odpic PkgConfig::LIBS Threads::Threads m)
 
 add_executable(redotap src/cli/main.c)
 target_link_libraries(redotap PRIVATE core)
+include(cmake/install.cmake)
 
 if(REDOTAP_TESTS)
     add_subdirectory(sim/client)

@@ -1,5 +1,6 @@
 # A thin front for CMake and the scripts. Pass CMake options as CMAKE_FLAGS="-DNAME=VALUE".
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 PYTHON := .deps/venv/bin/python
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 
@@ -9,11 +10,18 @@ define build
 @cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all tools asan tsan demo lint test soak bench clean
+.PHONY: all install package tools asan tsan demo lint test soak bench clean
 
 all:
 	@scripts/install-deps build
 	$(call build,build,,all)
+
+install: all
+	@cmake --install build --prefix $(PREFIX)
+
+package: all
+	@scripts/install-deps package
+	@cd build && cpack
 
 demo: all
 	@scripts/install-deps demo

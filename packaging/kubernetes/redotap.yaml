@@ -1,0 +1,86 @@
+# One pipeline. Create its secret first:
+#   kubectl create secret generic redotap --from-literal=ORACLE_PASSWORD=...
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: redotap
+data:
+  redotap.properties: |
+    cdc.database.host=oracle.example.com
+    cdc.database.service=ORCL
+    cdc.database.user=REDOTAP
+    cdc.database.password=${env:ORACLE_PASSWORD}
+    cdc.tables.include=APP.ORDERS
+    cdc.sink=kafka
+    cdc.kafka.bootstrap.servers=kafka:9092
+    cdc.topic.prefix=shop
+    cdc.state.dir=/var/lib/redotap/state
+    cdc.log.format=json
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: redotap
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: redotap
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: redotap
+spec:
+  # A pipeline has one owner. A second replica would fence the first.
+  replicas: 1
+  serviceName: redotap
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: redotap
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: redotap
+    spec:
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 120
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        fsGroup: 10001
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: redotap
+          image: redotap # as built from packaging/Dockerfile, in your registry
+          envFrom:
+            - secretRef:
+                name: redotap
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: config, mountPath: /etc/redotap, readOnly: true}
+            - {name: state, mountPath: /var/lib/redotap}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: config
+          configMap:
+            name: redotap
+        - name: tmp
+          emptyDir: {}
+  # Kafka holds the state. This volume holds spill files and the journal of long transactions.
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 12Gi
