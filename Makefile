@@ -1,6 +1,7 @@
 # A thin front for CMake and the scripts. Pass CMake options as CMAKE_FLAGS="-DNAME=VALUE".
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
 PYTHON := .deps/venv/bin/python
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 
@@ -10,7 +11,7 @@ define build
 @cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all install package tools asan tsan demo lint test soak bench clean
+.PHONY: all install package tools asan tsan fuzzers fuzz demo lint test soak bench clean
 
 all:
 	@scripts/install-deps build
@@ -33,13 +34,19 @@ asan: all
 tsan: all
 	$(call build,build/tsan,-DREDOTAP_SANITIZE=thread,all)
 
+fuzzers: all
+	$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DREDOTAP_TESTS=OFF -DREDOTAP_FUZZ=ON -DREDOTAP_SANITIZE=address$(comma)undefined,fuzzers)
+
+fuzz: tools fuzzers
+	@scripts/fuzz -max_total_time=$(FUZZ_SECONDS)
+
 tools:
 	@scripts/install-deps build test
 
 lint: tools all
 	@scripts/lint
 
-test: tools asan tsan
+test: tools asan tsan fuzzers
 	@scripts/run-tests
 
 soak: tools all

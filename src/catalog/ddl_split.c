@@ -1,5 +1,6 @@
 /* Cuts a script into statements. Scripts are often spooled output, so between statements anything
  * that does not start like one is passed over, a line at a time. */
+#include "base/text_file.h"
 #include "catalog/ddl.h"
 #include "catalog/ddl_tokens.h"
 
@@ -72,22 +73,39 @@ static void skip_statement(Tokens *tokens)
     }
 }
 
+static Str rest_of_line(const Tokens *tokens)
+{
+    Str rest = {tokens->text.ptr, (size_t)(tokens->end - tokens->text.ptr)};
+    Str line = {rest.ptr, 0};
+    text_next_line(&rest, &line);
+    return line;
+}
+
 static void skip_line(Tokens *tokens)
 {
-    const char *at = tokens->text.ptr;
-    while (at < tokens->end && *at != '\n' && *at != '\r')
-        at++;
-    *tokens = (Tokens){.text = {at, 0}, .end = tokens->end};
+    Str line = rest_of_line(tokens);
+    *tokens = (Tokens){.text = line, .end = tokens->end};
     tokens_next(tokens);
 }
 
-/* A misspelt CREATE must not leave a table out in silence. */
-static bool is_misspelt(Tokens tokens)
+static bool holds_words(Str line, Str words)
 {
-    if (tokens.kind != TOKEN_WORD || tokens_at(&tokens, "PROMPT|PRO|REM|REMARK|LOCK|ANALYZE|PURGE"))
+    for (size_t at = 0; at + words.len <= line.len; at++)
+        if (str_equal_nocase((Str){line.ptr + at, words.len}, words))
+            return true;
+    return false;
+}
+
+/* A misspelt CREATE, or stray text before one, must not leave a table or a key out in silence. */
+static bool is_mangled(Tokens tokens)
+{
+    if (tokens_at(&tokens, "PROMPT|PRO|REM|REMARK|SQL >|LOCK|ANALYZE|PURGE|EXEC|EXECUTE|#"))
         return false;
+    Str line = rest_of_line(&tokens);
     tokens_next(&tokens);
-    return !starts_line(&tokens) && tokens_at(&tokens, "TABLE");
+    return (!starts_line(&tokens) && tokens_at(&tokens, "TABLE")) ||
+           holds_words(line, STR("CREATE TABLE")) || holds_words(line, STR("ALTER TABLE")) ||
+           holds_words(line, STR("UNIQUE INDEX"));
 }
 
 bool ddl_split(Str script, DdlScript *out, Error *err)
@@ -108,7 +126,7 @@ bool ddl_split(Str script, DdlScript *out, Error *err)
             skip_statement(&tokens);
             VEC_PUSH(*out, (DdlStatement){{start, (size_t)(tokens.previous_end - start)},
                                           line_of(&lines, start)});
-        } else if (is_misspelt(tokens)) {
+        } else if (is_mangled(tokens)) {
             tokens_fail(&tokens, "expected CREATE TABLE or ALTER TABLE");
         } else {
             skip_line(&tokens);

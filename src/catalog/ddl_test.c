@@ -178,6 +178,8 @@ static void faults_are_named(void **state)
     expect_layout("create table t as select 1 a from dual",
                   "the statement does not list the columns of table T");
     expect_layout("\ncreate table t (a char default 'x)", "line 2: a quote is never closed");
+    expect_layout("create table t (a int);\n> ALTER TABLE t ADD UNIQUE (a)",
+                  "line 2: expected CREATE TABLE or ALTER TABLE");
     expect_layout("crate table t (a int);", "line 1: expected CREATE TABLE or ALTER TABLE");
 }
 

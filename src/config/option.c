@@ -3,7 +3,7 @@
 
 #include "config/config.h"
 
-enum { LONGEST_COMPARED = 96 };
+enum { LONGEST_COMPARED = 96, FARTHEST_SUGGESTED = 8 };
 
 static const OptionInfo infos[OPTION_COUNT] = {
 #define SECTION(title)
@@ -63,18 +63,25 @@ static int fold(char c)
     return c == '_' || c == '-' ? '.' : tolower((unsigned char)c);
 }
 
-static size_t edit_distance(Str a, Str b)
+/* Gives up with `enough` once the distance cannot be less. */
+static size_t edit_distance(Str a, Str b, size_t enough)
 {
+    if (MAX(a.len, b.len) - MIN(a.len, b.len) >= enough)
+        return enough;
     size_t row[LONGEST_COMPARED + 1];
     for (size_t j = 0; j <= b.len; j++)
         row[j] = j;
     for (size_t i = 0; i < a.len; i++) {
         size_t diagonal = row[0]++;
+        size_t least = row[0];
         for (size_t j = 0; j < b.len; j++) {
             size_t replaced = diagonal + (fold(a.ptr[i]) != fold(b.ptr[j]));
             diagonal = row[j + 1];
             row[j + 1] = MIN(replaced, MIN(row[j], diagonal) + 1);
+            least = MIN(least, row[j + 1]);
         }
+        if (least >= enough)
+            return enough;
     }
     return row[b.len];
 }
@@ -84,14 +91,15 @@ const char *option_nearest(Str key)
     if (key.len > LONGEST_COMPARED)
         return NULL;
     const char *nearest = NULL;
-    size_t least = key.len / 3 + 2;
+    size_t least = MIN(key.len / 3 + 2, FARTHEST_SUGGESTED + 1);
     for (Option i = 0; i < OPTION_COUNT; i++) {
         Str own = str_of(infos[i].key);
         Str typed = {key.ptr, infos[i].kind == KIND_FAMILY ? MIN(key.len, own.len) : key.len};
         /* People leave out the "cdc." too. A family is the answer only where no option is. */
         Str unprefixed = {own.ptr + strlen("cdc."), own.len - strlen("cdc.")};
-        size_t distance = MIN(edit_distance(own, typed), edit_distance(unprefixed, typed) + 1) +
-                          (key.len - typed.len) / 3;
+        size_t whole = edit_distance(own, typed, least);
+        size_t shortened = edit_distance(unprefixed, typed, least) + 1;
+        size_t distance = MIN(whole, shortened) + (key.len - typed.len) / 3;
         if (distance < least) {
             least = distance;
             nearest = infos[i].key;

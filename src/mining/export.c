@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/utf8.h"
 #include "decode/bytes.h"
+#include "decode/canonical.h"
 #include "decode/statement.h"
 #include "mining/export_table.h"
 
@@ -90,6 +91,19 @@ static bool parse_whole(Str text, uint64_t *out)
     return str_to_u64((Str){digits, count}, out);
 }
 
+/* Reads 5.001E+03, which has every digit, and not 5.0E+03, which may have been rounded. */
+static bool parse_exponent_form(Str text, uint64_t *out)
+{
+    Str digits = {0};
+    uint64_t exponent;
+    char plain[CANONICAL_SIZE];
+    Str rest = text;
+    str_split(&rest, 'E', &digits);
+    return str_starts_with(rest, STR("+")) &&
+           str_to_u64((Str){rest.ptr + 1, rest.len - 1}, &exponent) && digits.len >= exponent + 2 &&
+           str_to_u64((Str){plain, canonical_number(text, plain)}, out);
+}
+
 /* An empty field leaves *out as it is. */
 static bool read_number(const ExportTable *table, ExportColumn column, uint64_t most, uint64_t *out,
                         Error *err)
@@ -97,7 +111,7 @@ static bool read_number(const ExportTable *table, ExportColumn column, uint64_t 
     Str text = export_table_text(table, column);
     if (!text.len)
         return true;
-    if (parse_whole(text, out))
+    if (parse_whole(text, out) || parse_exponent_form(text, out))
         return *out <= most || fail_on_field(table, column, "is too large", err);
     if (!memmem(text.ptr, text.len, "E+", 2))
         return fail_on_field(table, column, "is not a whole number", err);

@@ -200,7 +200,7 @@ static bool is_decoration(ExportTable *table)
         return false;
     return is_row_count(table, first) || starts_with_words(first, "SQL>") ||
            starts_with_words(first, "Elapsed:") || starts_with_words(first, "spool off") ||
-           starts_with_words(first, "#") || is_title(table);
+           starts_with_words(first, "#") || starts_with_words(first, "```") || is_title(table);
 }
 
 bool export_table_read_row(ExportTable *table, Error *err)

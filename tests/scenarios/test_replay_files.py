@@ -31,6 +31,7 @@ EXPORTS = {name: save(CLEAN) for name, save in SAVED.items()} | {
     "title": 'sep=,\nRedo of the "APP schema, SCN 5001 on\n,,,,\n' + CLEAN,
     "spreadsheet padding": CLEAN.replace("\n", ",,\n") + ",,,,,,\n",
     "grouped digits": CLEAN.replace("\n5001,", '\n"5,001",').replace("\n6000,", "\n6000.0,"),
+    "exact exponent": CLEAN.replace("\n5001,", "\n5.001E+03,"),
     "sqlplus": "SQL> select scn, operation, xid, csf, sql_redo\n  2  from v$logmnr_contents;\n"
     + "".join(f"\nRedo    page {n}\n{LINES[0]}{line}" for n, line in enumerate(LINES[1:]))
     + "\n3 rows selected.\n\nElapsed: 00:00:00.02\nSQL> spool off\n",
