@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/arena.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/utf8.h"
 #include "decode/bytes.h"
@@ -10,7 +11,7 @@
 #include "decode/statement.h"
 #include "mining/export_table.h"
 
-enum { LONGEST_NAME = 4000, OP_SELECT_FOR_UPDATE = 25, OP_MARKER = 27 };
+enum { LONGEST_NAME = 4000, MOST_WARNINGS = 10, OP_SELECT_FOR_UPDATE = 25, OP_MARKER = 27 };
 
 struct Export {
     char *path;
@@ -19,6 +20,7 @@ struct Export {
     Buf sql;
     Arena names; /* the row's other texts */
     uint32_t rows_read;
+    uint64_t disagreements;
     IntMap containers; /* by undo segment and slot: a uint32_t, the last container seen there */
     Arena storage;
 };
@@ -351,6 +353,22 @@ static bool read_sql(Export *export, size_t line, Error *err)
     return check_utf8(buf_str(&export->sql), EXPORT_SQL_REDO, err);
 }
 
+/* A column that disagrees with the statement wins, as a recording gives the name that a table had
+ * when its row was written. A slip in it would leave the row out, so that is reported. */
+static void reconcile(Export *export, const ExportRow *row, Str stated, Str *name)
+{
+    if (!stated.len || stated.len > LONGEST_NAME || str_equal(*name, stated))
+        return;
+    bool is_placeholder = str_equal(stated, STR("UNKNOWN")) ||
+                          str_starts_with(stated, STR("OBJ# ")) ||
+                          str_starts_with(stated, STR("BIN$"));
+    if (!name->len || str_equal_nocase(*name, stated))
+        *name = arena_copy(&export->names, stated);
+    else if (!is_placeholder && export->disagreements++ < MOST_WARNINGS)
+        log_warn("%s, line %zu: SQL_REDO names %.*s, but the row is taken to be of %.*s",
+                 export->path, row->line, STR_ARG(stated), STR_ARG(*name));
+}
+
 /* Fills in the table from the statement, where the export's columns do not give it. */
 static void name_table(Export *export, ExportRow *row)
 {
@@ -359,17 +377,12 @@ static void name_table(Export *export, ExportRow *row)
     Str segment = row->texts[ROW_NAME];
     if (!row->table_name.len)
         str_split(&segment, ',', &row->table_name);
-    if (!row->table_name.len || !row->texts[ROW_OWNER].len) {
-        const char *select =
-            mined_row_is_lob_piece(header) ? memmem(sql.ptr, sql.len, "select \"", 8) : NULL;
-        Statement statement;
-        statement_open(&statement,
-                       select ? (Str){select, sql.len - (size_t)(select - sql.ptr)} : sql);
-        if (!row->table_name.len && statement.table.len <= LONGEST_NAME)
-            row->table_name = arena_copy(&export->names, statement.table);
-        if (!row->texts[ROW_OWNER].len && statement.owner.len <= LONGEST_NAME)
-            row->texts[ROW_OWNER] = arena_copy(&export->names, statement.owner);
-    }
+    const char *select =
+        mined_row_is_lob_piece(header) ? memmem(sql.ptr, sql.len, "select \"", 8) : NULL;
+    Statement statement;
+    statement_open(&statement, select ? (Str){select, sql.len - (size_t)(select - sql.ptr)} : sql);
+    reconcile(export, row, statement.owner, &row->texts[ROW_OWNER]);
+    reconcile(export, row, statement.table, &row->table_name);
     if (!row->texts[ROW_NAME].len)
         row->texts[ROW_NAME] = row->table_name;
     Str name = row->table_name;

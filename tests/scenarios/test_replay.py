@@ -121,3 +121,15 @@ def test_values_stay_out_of_messages_unless_allowed(tmp_path, sql):
     assert "hunter2" not in replay(tmp_path, export, SCHEMA, status=3).stderr
     allowed = replay(tmp_path, export, SCHEMA, "-D", "cdc.log.sensitive.data=true", status=3)
     assert "hunter2" in allowed.stderr
+
+
+def test_an_owner_that_disagrees_with_the_statement_is_not_lost_in_silence(tmp_path):
+    rows = [
+        ["SCN", "OPERATION", "XID", "SEG_OWNER", "SQL_REDO"],
+        [1, "INSERT", XID, "app", insert(1)],
+        [2, "INSERT", XID, "APP.", insert(2)],
+        [3, "COMMIT", XID, "", "commit"],
+    ]
+    result = replay(tmp_path, export_text(rows), SCHEMA)
+    assert [change["key"] for change in changes(result)] == [{"ID": 1}]
+    assert "line 3: SQL_REDO names APP" in result.stderr
