@@ -4,6 +4,8 @@ import pytest
 from support.database import TOPOLOGIES, Database
 from support.tap import Tap
 
+pytest_plugins = ["support.destinations"]
+
 
 def pytest_configure(config):
     config.addinivalue_line(

@@ -23,6 +23,7 @@ static inline bool record_is_dml(const Record *record)
 
 #define EVENT_TABLE_ADDED "table-added"
 #define EVENT_SCHEMA_CHANGED "schema-changed"
+#define EVENT_TABLE_QUARANTINED "table-quarantined"
 #define EVENT_TABLE_REMOVED "table-removed"
 
 static inline bool record_is_event(const Record *record, const char *name)

@@ -22,9 +22,14 @@ void notes_free(Notes *notes)
     state_free(&notes->uncommitted);
 }
 
+char *notes_key(const char *kind, const char *name)
+{
+    return mem_printf(NOTES_PREFIX "%s/%s", kind, name);
+}
+
 json_t *notes_get(const Notes *notes, const char *kind, const char *name)
 {
-    char *key = mem_printf(NOTES_PREFIX "%s/%s", kind, name);
+    char *key = notes_key(kind, name);
     json_t *value = json_parse(str_of(state_get(&notes->current, key)));
     free(key);
     return value;
@@ -32,7 +37,7 @@ json_t *notes_get(const Notes *notes, const char *kind, const char *name)
 
 void notes_put(Notes *notes, const char *kind, const char *name, json_t *value)
 {
-    char *key = mem_printf(NOTES_PREFIX "%s/%s", kind, name);
+    char *key = notes_key(kind, name);
     char *text = value ? json_take_text(value) : NULL;
     if (!str_same(text, state_get(&notes->current, key))) {
         state_put(&notes->current, key, text);

@@ -15,6 +15,8 @@ typedef struct Notes {
 void notes_load(Notes *notes, const State *state);
 void notes_free(Notes *notes);
 
+/* A note's key in the state, which the caller frees. */
+char *notes_key(const char *kind, const char *name);
 /* The caller releases the result. NULL when there is none. */
 json_t *notes_get(const Notes *notes, const char *kind, const char *name);
 /* Releases the value. NULL removes the note. */

@@ -21,6 +21,8 @@ Store *store_open(const StoreSettings *settings, Error *err);
 void store_close(Store *store);
 
 bool store_read(Store *store, State *state, Error *err);
+/* Adds one entry, if it is there, from a store that has a state. */
+bool store_read_entry(Store *store, const char *key, State *state, Error *err);
 /* The sink's own note, which is not part of the state. The caller releases it; NULL for none. */
 bool store_read_note(Store *store, json_t **note, Error *err);
 

@@ -13,7 +13,8 @@ Backlog *backlog_new(const Config *config, Link *link);
 void backlog_free(Backlog *backlog);
 
 /* As in a Dialect. Both copy the row, and send everything once enough is held. */
-bool backlog_upsert(Backlog *backlog, TargetTable *table, const Value *row, bool is_new, Error *err);
+bool backlog_upsert(Backlog *backlog, TargetTable *table, const Value *row, bool is_new,
+                    Error *err);
 bool backlog_remove(Backlog *backlog, TargetTable *table, const Value *row, Error *err);
 
 bool backlog_send_table(Backlog *backlog, TargetTable *table, Error *err);

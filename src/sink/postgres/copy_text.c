@@ -86,7 +86,8 @@ bool copy_text_send_as_arrays(Link *link, const char *subject, const char *sql, 
     }
     for (size_t field = 0, at = 0; field < field_count; at += (size_t)lengths[field++])
         values[field] = arrays.ptr + at;
-    bool ok = link_send(link, subject, sql, (LinkValues){field_count, values, lengths, formats}, err);
+    bool ok =
+        link_send(link, subject, sql, (LinkValues){field_count, values, lengths, formats}, err);
     buf_free(&arrays);
     arena_free(&arena);
     return ok;

@@ -5,9 +5,9 @@
 enum { ATTEMPTS = 50, PAUSE_MS = 20, CREATION_LOCK = 0x7265646f };
 
 /* The session that holds the lock whose key is $1. */
-#define HOLDER                                                                               \
+#define HOLDER                                                                                 \
     "FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'advisory' AND granted " \
-    "AND datname = current_database() AND objsubid = 1 "                                     \
+    "AND datname = current_database() AND objsubid = 1 "                                       \
     "AND (classid::bigint << 32 | objid::bigint) = $1::bigint"
 #define SESSION_NAME "pid || ' ' || backend_start"
 
@@ -88,9 +88,10 @@ static bool has_tables(const Lease *lease, Link *link, bool *has, Error *err)
 static bool create_tables(Lease *lease, Link *link, Error *err)
 {
     bool has = false;
-    bool ok = execute_and_free(
-                  link, mem_printf("BEGIN; SELECT pg_advisory_xact_lock(%d, 0)", CREATION_LOCK), err) &&
-              has_tables(lease, link, &has, err);
+    bool ok =
+        execute_and_free(
+            link, mem_printf("BEGIN; SELECT pg_advisory_xact_lock(%d, 0)", CREATION_LOCK), err) &&
+        has_tables(lease, link, &has, err);
     if (ok && !has)
         ok = lease_create_schema(link, lease->schema, err) &&
              execute_and_free(link,
@@ -106,9 +107,10 @@ static bool create_tables(Lease *lease, Link *link, Error *err)
 static bool check_version(const Lease *lease, Link *link, Error *err)
 {
     char *version = NULL;
-    bool ok = query_text(link, mem_printf("SELECT version FROM %s WHERE pipeline = $1", lease->pipelines),
-                         LINK_VALUES(lease->pipeline), &version, err) &&
-              sink_check_version(strtoll(str_of(version).ptr, NULL, 10), lease->pipelines, err);
+    bool ok =
+        query_text(link, mem_printf("SELECT version FROM %s WHERE pipeline = $1", lease->pipelines),
+                   LINK_VALUES(lease->pipeline), &version, err) &&
+        sink_check_version(strtoll(str_of(version).ptr, NULL, 10), lease->pipelines, err);
     free(version);
     return ok;
 }
@@ -127,7 +129,8 @@ static bool lock(Lease *lease, Link *link, const char *deposable, bool *is_locke
             return query_text(link, mem_strdup("SELECT " SESSION_NAME " " HOLDER),
                               LINK_VALUES(lease->lock_key), &lease->session, err);
         if (deposable &&
-            !link_ask(link, "SELECT pg_terminate_backend(pid) " HOLDER " AND " SESSION_NAME " LIKE $2",
+            !link_ask(link,
+                      "SELECT pg_terminate_backend(pid) " HOLDER " AND " SESSION_NAME " LIKE $2",
                       LINK_VALUES(lease->lock_key, deposable), &ignored, err))
             return false;
         latch_wait(&never, PAUSE_MS);
@@ -137,8 +140,9 @@ static bool lock(Lease *lease, Link *link, const char *deposable, bool *is_locke
 
 static bool fail_fenced(const Lease *lease, const char *what, Error *err)
 {
-    return error_set(err, ERR_FENCED, "another redotap process %s the pipeline \"%s\" in PostgreSQL",
-                     what, lease->pipeline);
+    return error_set(err, ERR_FENCED,
+                     "another redotap process %s the pipeline \"%s\" in PostgreSQL", what,
+                     lease->pipeline);
 }
 
 bool lease_take(Lease *lease, Link *link, bool may_depose, Error *err)
@@ -149,11 +153,12 @@ bool lease_take(Lease *lease, Link *link, bool may_depose, Error *err)
         return false;
     if (!is_locked)
         return fail_fenced(lease, "is running", err);
-    return query_text(link,
-                      mem_printf("INSERT INTO %s AS known VALUES ($1, %d, 1) ON CONFLICT (pipeline) "
-                                 "DO UPDATE SET epoch = known.epoch + 1 RETURNING epoch",
-                                 lease->pipelines, SINK_VERSION),
-                      LINK_VALUES(lease->pipeline), &lease->epoch, err);
+    return query_text(
+        link,
+        mem_printf("INSERT INTO %s AS known VALUES ($1, %d, 1) ON CONFLICT (pipeline) "
+                   "DO UPDATE SET epoch = known.epoch + 1 RETURNING epoch",
+                   lease->pipelines, SINK_VERSION),
+        LINK_VALUES(lease->pipeline), &lease->epoch, err);
 }
 
 bool lease_check(Lease *lease, Link *link, Error *err)
@@ -175,8 +180,8 @@ bool lease_resume(Lease *lease, Link *link, Error *err)
     if (!lease_check(lease, link, err) || !lock(lease, link, lease->session, &is_locked, err) ||
         !lease_check(lease, link, err))
         return false;
-    return is_locked ||
-           error_set(err, ERR_SINK_UNAVAILABLE, "PostgreSQL: another session holds the pipeline's lock");
+    return is_locked || error_set(err, ERR_SINK_UNAVAILABLE,
+                                  "PostgreSQL: another session holds the pipeline's lock");
 }
 
 bool lease_read_state(Lease *lease, Link *link, State *state, Error *err)
@@ -186,7 +191,8 @@ bool lease_read_state(Lease *lease, Link *link, State *state, Error *err)
         return false;
     if (!has)
         return true;
-    char *sql = mem_printf("SELECT key, value FROM %s WHERE pipeline = $1 ORDER BY key", lease->entries);
+    char *sql =
+        mem_printf("SELECT key, value FROM %s WHERE pipeline = $1 ORDER BY key", lease->entries);
     PGresult *result = link_query(link, sql, LINK_VALUES(lease->pipeline), err);
     free(sql);
     if (!result)
@@ -195,6 +201,16 @@ bool lease_read_state(Lease *lease, Link *link, State *state, Error *err)
         state_put(state, PQgetvalue(result, row, 0), PQgetvalue(result, row, 1));
     PQclear(result);
     return true;
+}
+
+bool lease_read_entry(Lease *lease, Link *link, const char *key, State *state, Error *err)
+{
+    char *value = NULL;
+    bool ok = query_text(link, mem_printf("SELECT value FROM %s WHERE pipeline = $1 AND key = $2", lease->entries),
+                         LINK_VALUES(lease->pipeline, key), &value, err);
+    state_put(state, key, value);
+    free(value);
+    return ok;
 }
 
 bool lease_write_state(Lease *lease, Link *link, const State *changes, Error *err)

@@ -23,6 +23,8 @@ bool lease_check(Lease *lease, Link *link, Error *err);
 
 /* Missing tables are an empty state. */
 bool lease_read_state(Lease *lease, Link *link, State *state, Error *err);
+/* Adds one entry, if it is there, from tables that exist. */
+bool lease_read_entry(Lease *lease, Link *link, const char *key, State *state, Error *err);
 bool lease_write_state(Lease *lease, Link *link, const State *changes, Error *err);
 
 /* Creates a schema, without needing the right to do so if it exists. */

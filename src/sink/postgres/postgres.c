@@ -25,7 +25,8 @@ static bool check_connected(const Postgres *postgres, Error *err)
     return postgres->link || error_set(err, ERR_SINK_UNAVAILABLE, "PostgreSQL: not connected");
 }
 
-/* Changes to different tables are reordered, so the user's foreign keys can only hold at the end. */
+/* Changes to different tables are reordered, so the user's foreign keys can only hold at the end.
+ */
 static bool begin(Target *target, Error *err)
 {
     Postgres *postgres = postgres_of(target);
@@ -64,7 +65,8 @@ static LinkValues values_of(Postgres *postgres, const Statement *statement)
     const char **values = arena_new(arena, count * sizeof *values);
     for (size_t i = 0; i < count; i++) {
         Parameter parameter = statement->parameters.items[i];
-        Value value = types_input(postgres->target.sink.config, parameter.column, parameter.value, arena);
+        Value value =
+            types_input(postgres->target.sink.config, parameter.column, parameter.value, arena);
         if (value.state == VALUE_PRESENT)
             values[i] = arena_copy(arena, value_text(value)).ptr;
     }
@@ -79,14 +81,8 @@ static bool run(Target *target, TargetTable *table, Statement *statement, Error 
                      values_of(postgres, statement), err);
 }
 
-static bool query(Target *target, TargetTable *table, Statement *statement, RowTaker taker,
-                  Error *err)
+static bool take_rows(const PGresult *result, RowTaker taker, Error *err)
 {
-    Postgres *postgres = postgres_of(target);
-    PGresult *result =
-        link_query(postgres->link, buf_cstr(&statement->sql), values_of(postgres, statement), err);
-    if (!result)
-        return error_context(err, "%s", table->quoted);
     Value *cells = mem_new(((size_t)PQnfields(result) + 1) * sizeof *cells);
     bool ok = true;
     for (int row = 0; ok && row < PQntuples(result); row++) {
@@ -97,8 +93,34 @@ static bool query(Target *target, TargetTable *table, Statement *statement, RowT
         ok = taker.take(taker.context, cells, err);
     }
     free(cells);
-    PQclear(result);
     return ok;
+}
+
+/* Through a cursor, since libpq holds a whole result in memory. */
+static bool query(Target *target, TargetTable *table, Statement *statement, RowTaker taker,
+                  Error *err)
+{
+    enum { FETCH_ROWS = 500 };
+    Postgres *postgres = postgres_of(target);
+    LinkValues values = values_of(postgres, statement);
+    const char *declare = arena_printf(&postgres->scratch, "DECLARE redotap_rows NO SCROLL CURSOR FOR %s", buf_cstr(&statement->sql));
+    const char *fetch = arena_printf(&postgres->scratch, "FETCH %d FROM redotap_rows", FETCH_ROWS);
+    bool ignored;
+    bool ok = link_ask(postgres->link, declare, values, &ignored, err);
+    for (int count = FETCH_ROWS; ok && count == FETCH_ROWS;) {
+        PGresult *result = link_query(postgres->link, fetch, (LinkValues){0}, err);
+        ok = result && take_rows(result, taker, err);
+        count = PQntuples(result);
+        PQclear(result);
+    }
+    return (ok && link_execute(postgres->link, "CLOSE redotap_rows", err)) ||
+           error_context(err, "%s", table->quoted);
+}
+
+static bool read_entry(Target *target, const char *key, State *state, Error *err)
+{
+    Postgres *postgres = postgres_of(target);
+    return lease_read_entry(postgres->lease, postgres->link, key, state, err);
 }
 
 static bool upsert(Target *target, TargetTable *table, const Value *row, bool is_new, Error *err)
@@ -117,7 +139,8 @@ static bool describe(Target *target, TargetTable *table, Definition *definition,
         postgres_of(target)->link,
         "SELECT attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),"
         " coalesce(array_position(conkey, attnum), 0), attnotnull, atthasdef OR attidentity <> '',"
-        " attgenerated <> '' OR attidentity = 'a', typcategory = 'S' "
+        " attgenerated <> '' OR attidentity = 'a', typcategory = 'S',"
+        " typcategory NOT IN ('S', 'N', 'D', 'T') AND typname <> 'bytea' "
         "FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
         " LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p' "
         "WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
@@ -137,6 +160,7 @@ static bool describe(Target *target, TargetTable *table, Definition *definition,
             .has_default = *PQgetvalue(result, row, 5) == 't',
             .is_generated = *PQgetvalue(result, row, 6) == 't',
             .is_text = *PQgetvalue(result, row, 7) == 't',
+            .is_foreign = *PQgetvalue(result, row, 8) == 't',
         };
     PQclear(result);
     return true;
@@ -203,12 +227,14 @@ static void add_placeholder(Buf *sql, const TargetColumn *column, size_t number)
     buf_printf(sql, "$%zu::%s", number, column->cast);
 }
 
-/* TRUNCATE and some ALTERs hide rows from older snapshots, so the lock comes before the snapshot. */
+/* TRUNCATE and some ALTERs hide rows from older snapshots, so the lock comes before the snapshot.
+ */
 static bool begin_reading(Target *target, TargetTable *table, Error *err)
 {
     Link *link = postgres_of(target)->link;
     bool exists;
-    if (!link_ask(link, "SELECT to_regclass($1) IS NOT NULL", LINK_VALUES(table->quoted), &exists, err))
+    if (!link_ask(link, "SELECT to_regclass($1) IS NOT NULL", LINK_VALUES(table->quoted), &exists,
+                  err))
         return false;
     Buf *sql = &statement_start(target, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")->sql;
     if (exists)
@@ -230,7 +256,8 @@ static Value stored(Target *target, const TargetColumn *column, Value value, Are
 static const Dialect dialect = {
     .has_schemas = true,
     .max_name_bytes = 63,
-    .reserved_columns = (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},
+    .reserved_columns =
+        (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},
     .row_address = "tableoid, ctid",
     .truncate = "TRUNCATE",
     .parking_options = "ON COMMIT DELETE ROWS",
@@ -249,6 +276,7 @@ static const Dialect dialect = {
     .release = release,
     .begin_reading = begin_reading,
     .end_reading = end_reading,
+    .read_entry = read_entry,
     .query = query,
     .stored = stored,
     .canonical = types_canonical,
@@ -342,7 +370,8 @@ static const Check checks[] = {
     {"NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'", SINK_BLOCKING,
      "the PostgreSQL database is read-only", "Point cdc.sink.url at the primary."},
     {"coalesce((SELECT has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, 'CREATE') "
-     "FROM pg_namespace WHERE nspname = wanted), has_database_privilege(current_database(), 'CREATE'))",
+     "FROM pg_namespace WHERE nspname = wanted), has_database_privilege(current_database(), "
+     "'CREATE'))",
      SINK_BLOCKING, "the PostgreSQL user cannot create the state's tables",
      "Run GRANT CREATE ON DATABASE, or name a schema of the user's own in cdc.sink.state.schema."},
     {"has_database_privilege(current_database(), 'CREATE')", SINK_WARNING,
@@ -369,9 +398,11 @@ static void postgres_probe(Sink *sink, SinkFindings *findings)
     }
     for (size_t i = 0; ok && i < COUNT_OF(checks); i++) {
         bool is_well;
-        char *sql = mem_printf("SELECT %s FROM (SELECT $1::name AS wanted) given", checks[i].question);
-        ok = link_ask(postgres->link, sql, LINK_VALUES(config_text(sink->config, OPT_SINK_STATE_SCHEMA)),
-                      &is_well, &err);
+        char *sql =
+            mem_printf("SELECT %s FROM (SELECT $1::name AS wanted) given", checks[i].question);
+        ok =
+            link_ask(postgres->link, sql,
+                     LINK_VALUES(config_text(sink->config, OPT_SINK_STATE_SCHEMA)), &is_well, &err);
         if (ok && !is_well)
             sink_find(findings, checks[i].severity, checks[i].remedy, "%s", checks[i].text);
         free(sql);

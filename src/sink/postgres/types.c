@@ -140,8 +140,9 @@ const char *types_widen(const char *existing, const char *wanted, Arena *arena)
         return has.family == FAMILY_FOREIGN || str_same(existing, "text") ? existing : NULL;
     if (has.size >= needs.size && has.fraction >= needs.fraction)
         return existing;
-    return spell((Capacity){has.family, MAX(has.size, needs.size), MAX(has.fraction, needs.fraction)},
-                 arena);
+    return spell(
+        (Capacity){has.family, MAX(has.size, needs.size), MAX(has.fraction, needs.fraction)},
+        arena);
 }
 
 static inline bool has_nul(Value value)
@@ -174,8 +175,10 @@ static bool apply_policy(const Config *config, const Shape *shape, size_t column
     error_record(err, ERR_VALUE_UNFIT, "column %s of %s has %s, which PostgreSQL cannot hold",
                  shape->columns[column].name, shape->label, what);
     if (is_key(shape, column))
-        return error_remedy(err, "A key is never altered. Correct the row at the source, then run "
-                                 "`redotap reset --table %s`.", shape->label);
+        return error_remedy(err,
+                            "A key is never altered. Correct the row at the source, then run "
+                            "`redotap reset --table %s`.",
+                            shape->label);
     return error_remedy(err, "Set %s, or leave the column out with cdc.columns.exclude.",
                         config_key(policy));
 }
@@ -215,8 +218,9 @@ static Value in_microseconds(Value value, Arena *arena)
         rest++;
     if (!point || rest - point <= 1 + MICRO_DIGITS)
         return value;
-    return value_of(str_of(arena_printf(arena, "%.*s%.*s", (int)(point - value.ptr) + 1 + MICRO_DIGITS,
-                                        value.ptr, (int)(end - rest), rest)));
+    return value_of(
+        str_of(arena_printf(arena, "%.*s%.*s", (int)(point - value.ptr) + 1 + MICRO_DIGITS,
+                            value.ptr, (int)(end - rest), rest)));
 }
 
 Value types_stored(const Config *config, const TargetColumn *column, Value value, Arena *arena)
@@ -226,7 +230,8 @@ Value types_stored(const Config *config, const TargetColumn *column, Value value
         return value;
     if (has_nul(value) && !config_is(config, OPT_SINK_NUL_ACTION, "fail"))
         return without_nul(
-            value, config_is(config, OPT_SINK_NUL_ACTION, "replace") ? STR("\uFFFD") : STR(""), arena);
+            value, config_is(config, OPT_SINK_NUL_ACTION, "replace") ? STR("\uFFFD") : STR(""),
+            arena);
     if (column->is_text || (!column_is_time(source) && !column_is_interval(source)))
         return value;
     if (column_is_time(source) && is_foreign_day(value))
@@ -254,8 +259,9 @@ Value types_input(const Config *config, const TargetColumn *column, Value value,
     if (column_is_time(column->source) && text.ptr[0] <= '0' && moment_parse(text, &moment) &&
         moment.year <= 0) {
         size_t year_length = strlen("0000") + (text.ptr[0] == '-');
-        return value_of(str_of(arena_printf(arena, "%04d%.*s BC", 1 - moment.year,
-                                            (int)(text.len - year_length), text.ptr + year_length)));
+        return value_of(
+            str_of(arena_printf(arena, "%04d%.*s BC", 1 - moment.year,
+                                (int)(text.len - year_length), text.ptr + year_length)));
     }
     return value;
 }
@@ -275,8 +281,8 @@ static Value canonical_time(Str text, Arena *arena)
     text.len -= has_zone ? strlen("+00") : 0;
     return value_of(str_of(arena_printf(arena, "%s%04d%.6sT%.*s%s", is_bc && year > 1 ? "-" : "",
                                         (int)year - is_bc, text.ptr + year_length,
-                                        (int)(text.len - date_length - 1), text.ptr + date_length + 1,
-                                        has_zone ? "Z" : "")));
+                                        (int)(text.len - date_length - 1),
+                                        text.ptr + date_length + 1, has_zone ? "Z" : "")));
 }
 
 Value types_canonical(const TargetColumn *column, Value cell, Arena *arena)

@@ -95,8 +95,9 @@ int cells_bind(sqlite3_stmt *statement, int number, const TargetColumn *column, 
     case TYPE_BINARY_FLOAT:
     case TYPE_BINARY_DOUBLE:
         /* SQLite would turn a NaN into NULL. */
-        return str_equal(text, STR("NaN")) ? bind_text(statement, number, text)
-                                           : sqlite3_bind_double(statement, number, to_double(text));
+        return str_equal(text, STR("NaN"))
+                   ? bind_text(statement, number, text)
+                   : sqlite3_bind_double(statement, number, to_double(text));
     default:
         if (!column_is_binary(column->source))
             return bind_text(statement, number, text);

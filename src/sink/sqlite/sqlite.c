@@ -93,7 +93,8 @@ static bool query(Target *target, TargetTable *table, Statement *statement, RowT
 
 static bool execute(Target *target, TargetTable *table, const char *sql, Error *err)
 {
-    return store_execute(store_of(target), sql, err) || error_context(err, "table %s", table->quoted);
+    return store_execute(store_of(target), sql, err) ||
+           error_context(err, "table %s", table->quoted);
 }
 
 /* table->prepared is the text for a row with no unknown value. */
@@ -164,6 +165,7 @@ static bool take_column(void *context, const Value *cells, Error *err)
         .has_default = number_in(cells[3]),
         .key_position = number_in(cells[4]),
         .is_generated = number_in(cells[5]),
+        .is_text = true,
     };
     return true;
 }
@@ -171,9 +173,9 @@ static bool take_column(void *context, const Value *cells, Error *err)
 static bool describe(Target *target, TargetTable *table, Definition *definition, Error *err)
 {
     *definition = (Definition){0};
-    return !store_connection(store_of(target)) ||
-           ask(target, table,
-               "SELECT name, type, \"notnull\", dflt_value IS NOT NULL, pk, hidden, count(*) OVER () "
+    return ask(target, table,
+               "SELECT name, type, \"notnull\", dflt_value IS NOT NULL, pk, hidden, count(*) OVER "
+               "() "
                "FROM pragma_table_xinfo(?1, 'main') ORDER BY cid",
                (RowTaker){take_column, &(Description){&table->arena, definition}}, err);
 }
@@ -225,12 +227,17 @@ static bool begin(Target *target, Error *err)
 
 static bool begin_reading(Target *target, TargetTable *table, Error *err)
 {
-    return !store_connection(store_of(target)) || execute(target, table, "BEGIN", err);
+    return execute(target, table, "BEGIN", err);
 }
 
 static void end_reading(Target *target)
 {
     store_rollback(store_of(target));
+}
+
+static bool read_entry(Target *target, const char *key, State *state, Error *err)
+{
+    return store_read_entry(store_of(target), key, state, err);
 }
 
 static const Dialect dialect = {
@@ -251,6 +258,7 @@ static const Dialect dialect = {
     .remove = remove_row,
     .begin_reading = begin_reading,
     .end_reading = end_reading,
+    .read_entry = read_entry,
     .query = query,
 };
 

@@ -56,9 +56,10 @@ static bool park(Target *target, TargetTable *table, const Value *key, Error *er
         VEC_PUSH(target->parked, table);
     table->has_parked = true;
 
-    Buf *sql = &statement_start(target, "INSERT INTO %s SELECT (SELECT coalesce(max(redotap_turn), 0) + 1",
-                                table->parking)
-                    ->sql;
+    Buf *sql =
+        &statement_start(target, "INSERT INTO %s SELECT (SELECT coalesce(max(redotap_turn), 0) + 1",
+                         table->parking)
+             ->sql;
     add_from(target, table, table->parking, key);
     buf_add(sql, STR("), "));
     add_all_columns(target, table, NULL);

@@ -168,8 +168,7 @@ static bool fill_default(Job *job, size_t index, Error *err)
     column->source = source;
     Statement *statement = statement_start(job->target, "UPDATE %s SET %s = ", job->table->quoted,
                                            sql_quote(column->name, &job->table->arena));
-    statement_bind(job->target, column,
-                   value_of(str_of(source->fast_default)));
+    statement_bind(job->target, column, value_of(str_of(source->fast_default)));
     return job->target->dialect->run(job->target, job->table, statement, err);
 }
 
@@ -245,7 +244,8 @@ static bool redefine(Job *job, Error *err)
     for (size_t i = 0; i < existing.count; i++) {
         wanted.columns[i] = existing.columns[i];
         wanted.columns[i].key_position = 0;
-        wanted.columns[i].not_null = existing.columns[i].not_null && existing.columns[i].has_default;
+        wanted.columns[i].not_null =
+            existing.columns[i].not_null && existing.columns[i].has_default;
     }
     for (size_t i = 0; i < table->shape->column_count; i++) {
         const TargetColumn *found = find(job, job->names[i]);
@@ -358,6 +358,13 @@ bool reconcile_look(Target *target, TargetTable *table, Error *err)
     Job job = {.target = target, .table = table, .names = naming_name_columns(target, table, err)};
     return job.names && describe(&job, err) &&
            (table->definition.count > 0 || fail_missing(table, err)) && link_columns(&job, err);
+}
+
+void reconcile_set_aside(Target *target, const Shape *shape)
+{
+    json_t *note = notes_get(&target->sink.notes, "table", shape->label);
+    json_object_set_new(note, "set_aside", json_true());
+    notes_put(&target->sink.notes, "table", shape->label, note);
 }
 
 void reconcile_forget(Target *target, TargetTable *table)

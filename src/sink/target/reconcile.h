@@ -14,5 +14,7 @@ typedef enum TableHistory {
 bool reconcile_table(Target *target, TargetTable *table, TableHistory history, Error *err);
 /* Fills in the same and changes nothing. ERR_SINK_REFUSED when the table or a column is missing. */
 bool reconcile_look(Target *target, TargetTable *table, Error *err);
+/* Changes the note, by which a running `verify` learns that the table fell behind. */
+void reconcile_set_aside(Target *target, const Shape *shape);
 /* For a table that is no longer captured. Its rows stay. */
 void reconcile_forget(Target *target, TargetTable *table);

@@ -73,7 +73,8 @@ void sql_add_primary_key(Buf *sql, const char *prefix, Definition definition)
             i++;
             continue;
         }
-        buf_printf(sql, "%s%s", position == 1 ? prefix : "", position == 1 ? "PRIMARY KEY (" : ", ");
+        buf_printf(sql, "%s%s", position == 1 ? prefix : "",
+                   position == 1 ? "PRIMARY KEY (" : ", ");
         sql_add_name(sql, definition.columns[i].name);
         position++;
         i = 0;

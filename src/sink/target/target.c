@@ -60,7 +60,7 @@ static bool retire(Target *target, const char *label, Error *err)
     if (!table)
         return true;
     if ((table->has_parked && !parking_clear(target, err)) ||
- (dialect->settle && !dialect->settle(target, table, err)))
+        (dialect->settle && !dialect->settle(target, table, err)))
         return false;
     if (table->parking) {
         Statement *drop = statement_start(target, "DROP TABLE %s", table->parking);
@@ -99,6 +99,8 @@ static bool follow_event(Target *target, const Record *record, Error *err)
         return table_of(target, shape, TABLE_IS_NEW, err) != NULL;
     if (shape && record_is_event(record, EVENT_SCHEMA_CHANGED))
         return table_of(target, shape, TABLE_CONTINUES, err) != NULL;
+    if (shape && record_is_event(record, EVENT_TABLE_QUARANTINED))
+        reconcile_set_aside(target, shape);
     if (!shape || !record_is_event(record, EVENT_TABLE_REMOVED))
         return true;
     Error unnamed; /* a table that never had a name has no notes either */
@@ -114,7 +116,8 @@ static bool apply_truncate(Target *target, const Shape *shape, Error *err)
     TargetTable *table = table_of(target, shape, TABLE_IS_EMPTIED, err);
     if (!table)
         return false;
-    Statement *statement = statement_start(target, "%s %s", target->dialect->truncate, table->quoted);
+    Statement *statement =
+        statement_start(target, "%s %s", target->dialect->truncate, table->quoted);
     return target->dialect->execute(target, table, buf_cstr(&statement->sql), err);
 }
 

@@ -13,7 +13,8 @@ typedef struct TargetColumn {
     bool not_null;
     bool has_default;
     bool is_generated;
-    bool is_text;
+    bool is_text; /* holds times and intervals as their canonical text */
+    bool is_foreign; /* of a type that the user chose, which reads back in another form */
     const Column *source; /* NULL for one that the shape does not have */
 } TargetColumn;
 
@@ -87,10 +88,11 @@ typedef struct Dialect {
     /* For `verify`: between the first two, the state and the table stand still. */
     bool (*begin_reading)(Target *target, TargetTable *table, Error *err);
     void (*end_reading)(Target *target);
+    bool (*read_entry)(Target *target, const char *key, State *state, Error *err);
     bool (*query)(Target *target, TargetTable *table, Statement *statement, RowTaker taker,
                   Error *err);
     /* A source value as the target holds it, and a cell, both as canonical text. NULL where
- * nothing would change. */
+     * nothing would change. */
     Value (*stored)(Target *target, const TargetColumn *column, Value value, Arena *arena);
     Value (*canonical)(const TargetColumn *column, Value cell, Arena *arena);
 } Dialect;

@@ -1,0 +1,158 @@
+import json
+import signal
+
+import pytest
+from support.kafka import PASSWORD, connect_check
+
+TABLE = "CREATE TABLE t (id NUMBER(9) PRIMARY KEY, v VARCHAR2(4000))"
+
+
+def keys(kafka):
+    return [message.key["ID"] for message in kafka.read("APP.T")]
+
+
+def insert(db, keys, value="x"):
+    db.sql("".join(f"INSERT INTO t VALUES ({key}, '{value}');" for key in keys) + "COMMIT")
+
+
+@pytest.fixture
+def started(db, tap, kafka):
+    db.sql(TABLE)
+    tap.once()
+    return kafka
+
+
+@pytest.mark.threads
+def test_topics_are_created_and_another_machine_takes_over(db, tap, started, elsewhere):
+    kafka = started
+    insert(db, [1])
+    tap.once()
+    db.sql("UPDATE t SET id = 2; COMMIT")
+    elsewhere().once()
+    messages = kafka.read("APP.T")
+    assert [(m.key_text, m.value and m.value["op"], m.headers) for m in messages] == [
+        ('{"ID":1}', "c", {}),
+        ('{"ID":1}', "d", {"__debezium.newkey": b'{"ID":2}'}),
+        ('{"ID":1}', None, {"__debezium.newkey": b'{"ID":2}'}),
+        ('{"ID":2}', "c", {"__debezium.oldkey": b'{"ID":1}'}),
+    ]
+    assert "table-added" in [message.value["event"] for message in kafka.read("cdc.ops")]
+    assert kafka.read("cdc.schema")[0].value["tableChanges"][0]["type"] == "CREATE"
+    assert kafka.server.topic_setting(kafka.name("cdc.state"), "cleanup.policy") == "compact"
+    assert elsewhere().status()["position"]
+
+
+def test_javas_partitioner_agrees(db, tap, kafka):
+    db.sql("CREATE TABLE t (id VARCHAR2(30), n NUMBER, PRIMARY KEY (id, n))")
+    tap.configure(topic_partitions=12, schemas_enable=True).once()
+    db.sql("".join(f"INSERT INTO t VALUES ('é😀\t{'x' * (n % 5)}', {n / 8});" for n in range(60)))
+    db.sql("COMMIT")
+    tap.once()
+    messages = kafka.read("APP.T")
+    answers = connect_check([message.key_text for message in messages], partitions=12)
+    assert [m.partition for m in messages] == [answer["partition"] for answer in answers]
+    assert len(messages) == 60 and len({message.partition for message in messages}) > 6
+
+
+def test_a_compacted_topic_equals_the_table_after_keys_pass(db, tap, kafka):
+    db.sql(TABLE)
+    tap.configure(topic_partitions=3, topic_config_cleanup_policy="compact").once()
+    insert(db, range(1, 40))
+    for change in ("id + 1", "id - 3", "40 - id"):
+        db.sql(f"UPDATE t SET id = {change}; UPDATE t SET v = id WHERE id > 30; COMMIT")
+    tap.once()
+    rows = sorted(tuple(row.values()) for row in kafka.compacted("APP.T").values())
+    assert rows == db.sql("SELECT * FROM t ORDER BY id")
+    assert kafka.server.topic_setting(kafka.name("APP.T"), "cleanup.policy") == "compact"
+
+
+@pytest.mark.parametrize("limit", ["client", "broker"])
+def test_a_record_too_large_stops_with_its_table_and_key(db, tap, kafka, limit):
+    db.sql(TABLE)
+    if limit == "broker":
+        kafka.server.create_topic(kafka.name("APP.T"), {"max.message.bytes": 7000})
+    tap.configure(kafka_message_max_bytes=7000 if limit == "client" else None).once()
+    insert(db, [77], "\t" * 4000)
+    message = tap.once(status=3).stderr
+    assert "CDC-4205" in message and 'APP.T with key {"ID":77}' in message
+    if limit == "client":
+        tap.configure(kafka_message_max_bytes=None).once()
+        assert keys(kafka) == [77]
+
+
+def test_a_frozen_owner_is_fenced(db, tap, started, elsewhere):
+    tap.start().process.send_signal(signal.SIGSTOP)
+    insert(db, [1, 2])
+    successor = elsewhere().start()
+    tap.process.send_signal(signal.SIGCONT)
+    assert "took over" in tap.wait_for_exit(3)
+    insert(db, [3])
+    successor.wait_until(lambda: 3 in keys(started))
+    successor.stop()
+    assert keys(started) == [1, 2, 3]
+
+
+def test_reset_refuses_while_an_owner_is_alive(tap, started, elsewhere):
+    tap.start()
+    assert "is running" in elsewhere().command("reset", "--all", "--yes", status=3).stderr
+    tap.stop()
+    tap.command("reset", "--all", "--yes")
+    assert not tap.status().get("position")
+
+
+@pytest.mark.restarts
+def test_an_outage_longer_than_a_transaction_is_waited_out(db, tap, started):
+    tap.configure(kafka_transaction_timeout_ms=2000, kafka_socket_timeout_ms=1900).start()
+    insert(db, range(50))
+    started.server.stop()
+    insert(db, range(50, 100))
+    tap.wait_for_log("CDC-1101")
+    started.server.start()
+    tap.wait_until(lambda: 99 in keys(started))
+    tap.stop()
+    assert keys(started) == list(range(100))
+
+
+def test_settings_pass_through_and_a_wrong_password_is_not_retried(db, tap, kafka):
+    db.sql(TABLE)
+    tap.configure(kafka_bootstrap_servers=f"127.0.0.1:{kafka.server.ports[2]}")
+    tap.configure(kafka_security_protocol="sasl_plaintext", kafka_sasl_mechanism="PLAIN")
+    tap.configure(kafka_sasl_username="tap", kafka_sasl_password="Wrong_pw")
+    message = tap.once(status=2).stderr
+    assert "CDC-4203" in message and "Wrong_pw" not in message
+    tap.configure(kafka_sasl_password=PASSWORD).once()
+
+
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [
+        ({"kafka_bootstrap_servers": None}, "needs cdc.kafka.bootstrap.servers"),
+        ({"kafka_lingr_ms": 1}, "cdc.kafka.lingr.ms"),
+        ({"kafka_acks": 0}, "can only be all"),
+        ({"ops_topic": "${table}"}, "cdc.ops.topic"),
+        ({"state_topic": "same", "signals_topic": "same"}, "two uses"),
+        ({"kafka_transaction_timeout_ms": 1000000}, "timeout"),
+        ({"internal_topic_replication_factor": 3}, "eplication factor"),
+    ],
+)
+def test_bad_settings_are_named(tap, kafka, setting, said):
+    assert said in tap.configure(**setting).once(status=2).stderr
+
+
+def test_a_state_topic_that_forgets_or_is_newer_is_refused(tap, kafka):
+    kafka.server.create_topic(kafka.name("cdc.state"), {"cleanup.policy": "delete"})
+    assert "would delete the state" in tap.once(status=2).stderr
+    newer = kafka.name("newer")
+    kafka.server.create_topic(newer, {"cleanup.policy": "compact"})
+    kafka.server.send(newer, "sink/owner", json.dumps({"version": 2}))
+    assert "CDC-4103" in tap.configure(state_topic=newer).once(status=3).stderr
+    assert len(kafka.read("newer")) == 1
+
+
+def test_a_large_state_entry_comes_back(db, tap, kafka, elsewhere):
+    columns = ", ".join(f"column_with_a_long_name_{n} NUMBER" for n in range(600))
+    db.sql(f"CREATE TABLE t (id NUMBER(9) PRIMARY KEY, {columns})")
+    tap.configure(kafka_message_max_bytes=60000, schema_topic_enabled=False).once()
+    db.sql("INSERT INTO t (id) VALUES (1); COMMIT")
+    elsewhere().once()
+    assert keys(kafka) == [1]

@@ -1,0 +1,133 @@
+import signal
+
+import pytest
+from support.every_type import DEFINITION, INSERT, insert
+
+
+@pytest.fixture
+def load(replay, postgres):
+    return lambda *given, **more: replay(*given, sink="postgres", sink_url=postgres.url, **more)
+
+
+def as_text(postgres):
+    names = ", ".join(f'"{name}"::text' for name, *_ in postgres.columns("T"))
+    return postgres.sql(f"SELECT {names} FROM app.t LIMIT 1")[0]
+
+
+@pytest.mark.parametrize("count", [1, 200], ids=["upsert", "copy"])
+def test_every_type_keeps_every_digit(load, postgres, count):
+    load(DEFINITION, *(INSERT.replace("('7'", f"('{7 + n}'") for n in range(count)))
+    postgres.sql(f"ALTER DATABASE {postgres.database} SET TimeZone = 'UTC'")
+    assert list(
+        zip((kind for _, kind, _ in postgres.columns("T")), as_text(postgres), strict=True)
+    ) == [
+        ("integer", "7"),
+        ("smallint", "-42"),
+        ("smallint", "9999"),
+        ("bigint", "9" * 18),
+        ("numeric(38,0)", "-" + "9" * 38),
+        ("integer", "12300"),
+        ("numeric(22,0)", "12300"),
+        ("numeric(10,2)", "-12.50"),
+        ("numeric", "1234567890.1234567890123456789"),
+        ("numeric", "0.0001"),
+        ("real", "1.5"),
+        ("double precision", "12345678.9"),
+        ("character varying(4)", "ab  "),
+        ("character varying(60)", 'it\'s "é😀"\t\\N\n\\.'),
+        ("character varying(10)", "€"),
+        ("bytea", "\\xdeadbeef"),
+        ("timestamp(0) without time zone", "1969-12-31 23:59:59"),
+        ("timestamp(3) without time zone", "2026-03-14 09:26:53.123"),
+        ("timestamp(6) without time zone", "2026-03-14 09:26:53.123456"),
+        ("text", "2026-03-14T09:26:53.999999999"),
+        ("timestamp(6) with time zone", "2026-03-14 03:56:53.12+00"),
+        ("interval", "-1 years -6 mons"),
+        ("interval", "-2 days -03:04:05.5"),
+        ("character varying(5)", None),
+    ]
+    assert postgres.rows("T", "count(*)") == [(count,)]
+
+
+def day(text):
+    return f"TO_DATE('{text} 00:00:00', 'SYYYY-MM-DD HH24:MI:SS')"
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "option", "choice", "stored"),
+    [
+        ("VARCHAR2(9)", "HEXTORAW('610062')", "sink_nul_action", "replace", "a\ufffdb"),
+        ("VARCHAR2(9)", "HEXTORAW('610062')", "sink_nul_action", "remove", "ab"),
+        ("DATE NOT NULL", day(" 1500-02-29"), "sink_invalid_date_action", "null", None),
+    ],
+)
+def test_what_postgresql_cannot_hold_needs_a_policy(
+    load, postgres, column, value, option, choice, stored
+):
+    columns, row = f"id NUMBER PRIMARY KEY, v {column}", insert(ID="'1'", V=value)
+    assert option.replace("_", ".") in load(columns, row, **{option: "fail"}, status=3).stderr
+    load(columns, row, **{option: choice})
+    assert postgres.rows("T") == [(1, stored)]
+
+
+def test_years_bc_nanoseconds_and_system_names(load, postgres):
+    stamp = "TO_TIMESTAMP('2026-12-31 23:59:59.999999999')"
+    row = insert(XMIN="'1'", D=day("-0753-04-21"), T=stamp)
+    load("xmin NUMBER PRIMARY KEY, d DATE, t TIMESTAMP(9)", row, sink_nanoseconds="truncate")
+    assert as_text(postgres) == ("1", "0753-04-21 00:00:00 BC", "2026-12-31 23:59:59.999999")
+    assert postgres.columns("T")[0][0] == "xmin_"
+
+
+def test_a_name_that_would_be_cut_is_refused(load):
+    result = load("id NUMBER PRIMARY KEY", insert(ID="'1'"), sink_table_template="x" * 64, status=2)
+    assert "63 bytes" in result.stderr and "cdc.sink.table.map" in result.stderr
+
+
+def test_a_table_of_the_users_own_is_used_unless_it_would_round(load, postgres):
+    postgres.sql("CREATE SCHEMA app")
+    postgres.sql(
+        "CREATE TABLE app.t (id int PRIMARY KEY, flag boolean, n real, mine int DEFAULT 5)"
+    )
+    columns = "id NUMBER(9) PRIMARY KEY, flag NUMBER(1), n NUMBER"
+    row = insert(ID="'1'", FLAG="'1'", N="'2'")
+    assert "is real, and APP.T needs numeric" in load(columns, row, status=3).stderr
+    postgres.sql("ALTER TABLE app.t ALTER n TYPE text")
+    load(columns, row)
+    assert postgres.rows("T") == [(1, True, "2", 5)]
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        (lambda url: url.replace("Scratch", "Wrong"), "CDC-4203"),
+        (lambda url: url + "_missing", "CDC-4203"),
+        (lambda url: url + "?nonsense", "CDC-9002"),
+    ],
+)
+def test_a_bad_logon_is_not_retried_or_shown(tap, postgres, edit, code):
+    message = tap.configure(sink_url=edit(postgres.url)).once(status=2).stderr
+    assert code in message and "_pw_2" not in message
+
+
+@pytest.mark.restarts
+def test_an_outage_is_waited_out(db, tap, postgres):
+    db.sql("CREATE TABLE t (n NUMBER(9))")
+    tap.configure(key_missing="none").start()
+    for n in range(3):
+        db.sql(f"INSERT INTO t VALUES ({n}); COMMIT")
+        postgres.server.restart()
+    tap.wait_until(lambda: postgres.sql("SELECT to_regclass('app.t')")[0][0])
+    tap.wait_until(lambda: (2,) in postgres.rows("T"))
+    tap.stop()
+    assert postgres.rows("T") == [(0,), (1,), (2,)]
+
+
+def test_a_frozen_owner_is_deposed_and_never_writes_again(db, tap, postgres, elsewhere):
+    db.sql("CREATE TABLE t (n NUMBER(9))")
+    tap.configure(key_missing="none").start()
+    tap.process.send_signal(signal.SIGSTOP)
+    db.sql("INSERT INTO t VALUES (1); COMMIT")
+    elsewhere().once()
+    tap.process.send_signal(signal.SIGCONT)
+    assert "took over" in tap.wait_for_exit(3)
+    assert postgres.rows("T") == [(1,)]

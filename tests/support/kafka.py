@@ -1,0 +1,157 @@
+"""An Apache Kafka broker in KRaft mode, from its Maven artifacts, and a client for the tests."""
+
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import uuid
+from dataclasses import dataclass
+from decimal import Decimal
+
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
+
+from support.paths import ROOT
+from support.server import Server
+from support.waiting import PATIENCE, wait_until
+
+JARS = ROOT / ".deps" / "kafka"
+JAVA = ["java", "-cp", f"{JARS}/*", "-XX:+UseSerialGC"]
+PASSWORD = "Scratch_pw_3"
+
+
+def connect_check(texts, partitions=1):
+    """Kafka's own reading of each key or value: tests/kafka/ConnectCheck.java."""
+    result = subprocess.run(
+        [*JAVA, "-XX:TieredStopAtLevel=1", ROOT / "tests/kafka/ConnectCheck.java", str(partitions)],
+        input="".join(text + "\n" for text in texts),
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
+
+
+@dataclass
+class Message:
+    partition: int
+    key_text: str | None
+    value_text: str | None
+    headers: dict
+
+    @property
+    def key(self):
+        return self.key_text and json.loads(self.key_text)
+
+    @property
+    def value(self):
+        return self.value_text and json.loads(self.value_text, parse_float=Decimal)
+
+
+class Kafka(Server):
+    NAME, PORT_COUNT, STOP_SIGNAL = "kafka", 3, signal.SIGKILL
+    java_options = ["-Xmx384m", "-XX:TieredStopAtLevel=1"]
+
+    @staticmethod
+    def missing():
+        is_installed = shutil.which("java") and any(JARS.glob("kafka_*.jar"))
+        return not is_installed and "Kafka is not installed: run `make tools`"
+
+    def prepare(self):
+        plain, controller, sasl = (f"127.0.0.1:{port}" for port in self.ports)
+        login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{plain},CONTROLLER://{controller},SASL_PLAINTEXT://{sasl}",
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl_plaintext.plain.sasl.jaas.config": (
+                f'{login} required user_tap="{PASSWORD}";'
+            ),
+            "log.dirs": self.folder / "data",
+            "auto.create.topics.enable": "false",
+            "log.cleaner.dedupe.buffer.size": 4 << 20,
+            "log.index.size.max.bytes": 1 << 20,
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.abort.timed.out.transaction.cleanup.interval.ms": 200,
+            # A broker that was killed may register again only once its session has ended.
+            "broker.heartbeat.interval.ms": 300,
+            "broker.session.timeout.ms": 6000,
+        }
+        config = self.folder / "server.properties"
+        config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        tool = ["kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:22], "-c", config]
+        subprocess.run([*JAVA, *self.java_options, *tool], check=True, capture_output=True)
+
+    def command(self):
+        return [*JAVA, *self.java_options, "kafka.Kafka", self.folder / "server.properties"]
+
+    def answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.ports[0])) == 0
+
+    @property
+    def address(self):
+        return f"127.0.0.1:{self.ports[0]}"
+
+    @property
+    def client(self):
+        return {"bootstrap.servers": self.address, "log_level": 0}
+
+    def topics(self):
+        """The number of partitions of each."""
+        found = AdminClient(self.client).list_topics(timeout=PATIENCE).topics
+        return {name: len(topic.partitions) for name, topic in found.items()}
+
+    def create_topic(self, name, settings, partitions=1):
+        admin = AdminClient(self.client)
+        admin.create_topics([NewTopic(name, partitions, config=settings)])[name].result()
+        wait_until(lambda: name in self.topics(), name)
+
+    def topic_setting(self, topic, name):
+        admin = AdminClient(self.client)
+        (answer,) = admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return answer.result()[name].value
+
+    def send(self, topic, key, value):
+        producer = Producer(self.client)
+        producer.produce(topic, key=key, value=value, partition=0)
+        assert producer.flush(PATIENCE) == 0
+
+    def has_open_transaction(self, topic):
+        admin, count = AdminClient(self.client), self.topics().get(topic, 0)
+        ends = {TopicPartition(topic, number): OffsetSpec.latest() for number in range(count)}
+        written, settled = (
+            [
+                end.result().offset
+                for end in admin.list_offsets(ends, isolation_level=level).values()
+            ]
+            for level in (IsolationLevel.READ_UNCOMMITTED, IsolationLevel.READ_COMMITTED)
+        )
+        return any(a > b for a, b in zip(written, settled, strict=True))
+
+    def read(self, topic):
+        """All that is there now, partition by partition."""
+        count, messages = self.topics().get(topic, 0), []
+        reading = {"group.id": "tests", "enable.auto.commit": False, "enable.partition.eof": True}
+        reading |= {"isolation.level": "read_committed", "fetch.wait.max.ms": 10}
+        consumer = Consumer(self.client | reading)
+        consumer.assign([TopicPartition(topic, number, 0) for number in range(count)])
+        unfinished = set(range(count))
+        while unfinished:
+            message = consumer.poll(PATIENCE)
+            if message.error():
+                assert message.error().code() == KafkaError._PARTITION_EOF, message.error()
+                unfinished.discard(message.partition())
+                continue
+            texts = (text and text.decode() for text in (message.key(), message.value()))
+            messages.append(Message(message.partition(), *texts, dict(message.headers() or ())))
+        consumer.close()
+        return sorted(messages, key=lambda message: message.partition)
