@@ -35,14 +35,17 @@ static bool attach_file(Lines *lines, Error *err)
         return true;
     if (!lines->store)
         return (lines->file = output_file_open(lines->path, NULL, OUTPUT_APPEND, err)) != NULL;
+    char *written_key = notes_key("file", "written");
     State state = {0};
     json_t *mark = NULL;
-    if (store_read(lines->store, &state, err) && store_read_note(lines->store, &mark, err))
+    if (store_read_entry(lines->store, written_key, &state, err) &&
+        store_read_note(lines->store, &mark, err))
         lines->file = output_file_open(lines->path, mark,
                                        state.entries.count ? OUTPUT_RESUMED : OUTPUT_AFRESH, err);
     json_decref(mark);
     state_free(&state);
-    return lines->file && commit_with_mark(lines, &state, err);
+    free(written_key);
+    return lines->file && commit_with_mark(lines, &(State){0}, err);
 }
 
 static bool open_store(Lines *lines, Error *err)
@@ -139,6 +142,9 @@ static bool take_line(void *context, const Message *message, Error *err)
 static bool lines_write(Sink *sink, SinkBatch *batch, Error *err)
 {
     Lines *lines = (Lines *)sink;
+    /* The mark outlasts a reset and this note does not, which frees the user to remove the file. */
+    if (lines->path)
+        notes_put(&sink->notes, "file", "written", json_true());
     return format_deliver(sink->format, batch->records, batch->count, buf_str(&batch->encoded),
                           (MessageTaker){take_line, lines}, err) &&
            end_run(lines, err);

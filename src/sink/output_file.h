@@ -9,7 +9,7 @@ typedef struct OutputFile OutputFile;
 
 typedef enum OutputHistory {
     OUTPUT_RESUMED, /* the state describes what the file holds */
-    OUTPUT_AFRESH,  /* the state is empty, so the marked file may be gone */
+    OUTPUT_AFRESH,  /* the state was reset, so the marked file may be gone */
     OUTPUT_APPEND,  /* no state is kept */
 } OutputHistory;
 

@@ -219,7 +219,8 @@ bool store_read(Store *store, State *state, Error *err)
 
 bool store_read_entry(Store *store, const char *key, State *state, Error *err)
 {
-    return run(store, "SELECT key, value FROM redotap_state WHERE pipeline = ?1 AND key = ?2", key, NULL, state, err);
+    return run(store, "SELECT key, value FROM redotap_state WHERE pipeline = ?1 AND key = ?2", key,
+               NULL, state, err);
 }
 
 bool store_read_note(Store *store, json_t **note, Error *err)

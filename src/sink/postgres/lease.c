@@ -206,8 +206,9 @@ bool lease_read_state(Lease *lease, Link *link, State *state, Error *err)
 bool lease_read_entry(Lease *lease, Link *link, const char *key, State *state, Error *err)
 {
     char *value = NULL;
-    bool ok = query_text(link, mem_printf("SELECT value FROM %s WHERE pipeline = $1 AND key = $2", lease->entries),
-                         LINK_VALUES(lease->pipeline, key), &value, err);
+    bool ok = query_text(
+        link, mem_printf("SELECT value FROM %s WHERE pipeline = $1 AND key = $2", lease->entries),
+        LINK_VALUES(lease->pipeline, key), &value, err);
     state_put(state, key, value);
     free(value);
     return ok;

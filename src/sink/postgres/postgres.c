@@ -103,7 +103,9 @@ static bool query(Target *target, TargetTable *table, Statement *statement, RowT
     enum { FETCH_ROWS = 500 };
     Postgres *postgres = postgres_of(target);
     LinkValues values = values_of(postgres, statement);
-    const char *declare = arena_printf(&postgres->scratch, "DECLARE redotap_rows NO SCROLL CURSOR FOR %s", buf_cstr(&statement->sql));
+    const char *declare =
+        arena_printf(&postgres->scratch, "DECLARE redotap_rows NO SCROLL CURSOR FOR %s",
+                     buf_cstr(&statement->sql));
     const char *fetch = arena_printf(&postgres->scratch, "FETCH %d FROM redotap_rows", FETCH_ROWS);
     bool ignored;
     bool ok = link_ask(postgres->link, declare, values, &ignored, err);

@@ -13,8 +13,8 @@ typedef struct TargetColumn {
     bool not_null;
     bool has_default;
     bool is_generated;
-    bool is_text; /* holds times and intervals as their canonical text */
-    bool is_foreign; /* of a type that the user chose, which reads back in another form */
+    bool is_text;         /* holds times and intervals as their canonical text */
+    bool is_foreign;      /* of a type that the user chose, which reads back in another form */
     const Column *source; /* NULL for one that the shape does not have */
 } TargetColumn;
 
