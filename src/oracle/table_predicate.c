@@ -1,5 +1,7 @@
 #include "oracle/table_predicate.h"
 
+#include <strings.h>
+
 #include "base/utf8.h"
 
 void table_predicate_add_column(Buf *sql, const Column *column)
@@ -159,6 +161,8 @@ static const char *find_fault(const char *condition)
     int depth = 0;
     if (str_trim(str_of(condition)).len == 0)
         return "it is empty";
+    if (strncasecmp(str_trim(str_of(condition)).ptr, "SELECT ", strlen("SELECT ")) == 0)
+        return "give only what would follow WHERE";
     for (const char *at = condition; *at; at++) {
         if ((*at | 0x20) == 'q' && at[1] == '\'')
             return "it has a q'...' literal";

@@ -130,8 +130,8 @@ static void write_query(TableSql *statement, Defines *defines, const TableSelect
         buf_add(sql, str_of(i ? ", " : " ORDER BY "));
         table_predicate_add_column(sql, select->order[i]);
     }
-    if (select->only_row)
-        buf_printf(sql, " OFFSET %" PRIu64 " ROWS FETCH NEXT 1 ROWS ONLY", select->only_row - 1);
+    if (select->pair_row)
+        buf_printf(sql, " OFFSET %" PRIu64 " ROWS FETCH NEXT 2 ROWS ONLY", select->pair_row - 1);
     VEC_PUSH(statement->binds, (Bind){0});
 }
 

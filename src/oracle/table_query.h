@@ -20,7 +20,7 @@ typedef struct TableSelect {
     const json_t *keys; /* an array of keys; their rows come in no order */
     const char *condition;
 
-    uint64_t only_row; /* if not 0, just the row with this number, from 1 */
+    uint64_t pair_row; /* if not 0, just the row with this number, from 1, and the next */
     uint64_t max_lob_bytes;
     uint32_t fetch_rows; /* at most; wide rows come fewer at a time */
 } TableSelect;

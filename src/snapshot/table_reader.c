@@ -313,10 +313,11 @@ bool table_reader_cut(TableReader *reader, const TableRange *range, uint64_t row
     if (reader->order.columns[0] == &table_query_row_id)
         return cut_by_extents(reader, range, rows, bound, err);
     TableSelect select = {
-        .after = range->after, .through = range->through, .only_row = rows, .fetch_rows = 2};
+        .after = range->after, .through = range->through, .pair_row = rows, .fetch_rows = 3};
     if (!start(reader, 0, select, err) || !table_query_next(reader->query, &reader->row, err))
         return false;
     json_t *place = table_reader_place(reader);
-    *bound = keep_if(!json_equal(place, range->through), place);
-    return true;
+    bool ok = !place || table_query_next(reader->query, &reader->row, err);
+    *bound = keep_if(ok && reader->row && !json_equal(place, range->through), place);
+    return ok;
 }

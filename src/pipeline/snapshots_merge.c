@@ -1,0 +1,256 @@
+/* Publishes snapshot rows at their place in the stream, and judges a chunk that failed. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "pipeline/snapshots.h"
+
+enum {
+    NEAR_SECONDS = 30,
+    TURN_MS = 200,
+    WAIT_MS = 50,
+    SMALLEST_CHUNK_ROWS = 1000,
+    MOST_HALVINGS = 6,
+    ORA_DEFINITION_CHANGED = 1466,
+    /* SCNs map to time in steps of 3 s, so ORA-01466 outlasts each DDL by that much. */
+    BLIND_MS = 15000,
+};
+
+static void add_rows(Snapshots *snapshots, Piece *piece, bool is_last)
+{
+    Job *job = piece->job;
+    Batch *batch = snapshots->outbox->batch;
+    Record record = {.kind = RECORD_TRUNCATE,
+                     .snapshot_flags = SNAPSHOT_FIRST_OF_TABLE,
+                     .shape = piece->version->shape,
+                     .scn = piece->scn,
+                     .time = clock_wall_ms() / 1000};
+    if (job->needs_truncate)
+        batch_add(batch, &record);
+    job->needs_truncate = false;
+    job->has_begun = true;
+    job->lacks_rows |= job->is_keyless;
+    if (piece->rows.count == 0)
+        return;
+
+    /* The batch has no records that point into its arena, so the values need no copying. */
+    Arena spare = batch->arena;
+    batch->arena = piece->arena;
+    piece->arena = spare;
+    size_t first = batch->records.count;
+    record.kind = RECORD_SNAPSHOT;
+    record.snapshot_flags = job->is_requested ? SNAPSHOT_REQUESTED : 0;
+    for (size_t i = 0; i < piece->rows.count; i++)
+        batch_add(batch, &record)->after = piece->rows.items[i];
+    if (job->rows == 0)
+        batch->records.items[first].snapshot_flags |=
+            SNAPSHOT_FIRST_OF_TABLE | (snapshots->has_published ? 0 : SNAPSHOT_FIRST_OF_ALL);
+    if (is_last)
+        batch->records.items[batch->records.count - 1].snapshot_flags |=
+            SNAPSHOT_LAST_OF_TABLE | (snapshots_pending(snapshots) == 1 ? SNAPSHOT_LAST_OF_ALL : 0);
+    job->rows += piece->rows.count;
+    snapshots->meter.read_rows += piece->rows.count;
+    snapshots->has_published = true;
+}
+
+/* A batch with state changes is committed at once, unless it is partial. Progress is exact after any
+ * piece, so pieces go as partial ones until a commit is due. */
+static bool send(Snapshots *snapshots, bool must_commit, Error *err)
+{
+    int64_t now = clock_steady_ms();
+    if (!snapshots->is_uncommitted)
+        snapshots->commit_due_ms = now + config_int(snapshots->config, OPT_EOS_BATCH_MAX_MS);
+    snapshots->is_uncommitted = !must_commit && now < snapshots->commit_due_ms;
+    return outbox_send(snapshots->outbox, snapshots->is_uncommitted ? SEND_PARTIAL : SEND_URGENT,
+                       err);
+}
+
+static bool commit_sent(Snapshots *snapshots, Error *err)
+{
+    return !snapshots->is_uncommitted || send(snapshots, true, err);
+}
+
+static void publish(Snapshots *snapshots, Piece *piece)
+{
+    Job *job = piece->job;
+    schedule_lock(snapshots->schedule);
+    bool is_last = job->ranges.count == 0;
+    schedule_unlock(snapshots->schedule);
+    add_rows(snapshots, piece, is_last);
+    if (!piece->reached && !job->is_keyless)
+        job->failures = 0;
+    if (is_last)
+        snapshots_end(snapshots, job, JOB_COMPLETE, NULL);
+    else
+        snapshots_store(snapshots, job);
+}
+
+static bool is_too_old(const Error *failure)
+{
+    return failure->ora == 1555 || failure->ora == 8180 || failure->ora == 8181;
+}
+
+static bool halve(const Config *config, Job *job)
+{
+    uint64_t configured = (uint64_t)config_int(config, OPT_SNAPSHOT_CHUNK_ROWS);
+    uint64_t smallest = MAX(MIN(configured >> MOST_HALVINGS, SMALLEST_CHUNK_ROWS), 1);
+    bool can_halve = job->chunk_rows > smallest && !job->is_keyless;
+    if (can_halve)
+        job->chunk_rows = MAX(job->chunk_rows / 2, smallest);
+    return can_halve;
+}
+
+static bool has_tries_left(const Config *config, Job *job, const Error *failure)
+{
+    if (failure->code == ERR_DECODE || failure->code == ERR_LOB_TOO_LARGE)
+        return false;
+    if ((is_too_old(failure) || failure->ora == ORACLE_TIMED_OUT) && halve(config, job))
+        return true;
+    int64_t now = clock_steady_ms();
+    if (job->failures == 0)
+        job->failing_since_ms = now;
+    job->not_before_ms = now + latch_backoff_ms(job->failures++,
+                                                config_int(config, OPT_RETRY_BACKOFF_MS),
+                                                config_int(config, OPT_RETRY_BACKOFF_MAX_MS));
+    /* A first failure may come from DDL that the stream has yet to reach. */
+    return job->failures <= MAX(config_int(config, OPT_SNAPSHOT_CHUNK_RETRIES), !is_too_old(failure)) ||
+           (failure->ora == ORA_DEFINITION_CHANGED && now < job->failing_since_ms + BLIND_MS);
+}
+
+static bool give_up(Snapshots *snapshots, Job *job, Error *err)
+{
+    const Layout *layout = job->version->layout;
+    if (is_too_old(err))
+        error_recode(err, ERR_SNAPSHOT_TOO_OLD);
+    if (err->code == ERR_PRIVILEGE)
+        error_record_remedy(err,
+                            "Run GRANT SELECT, FLASHBACK ON \"%s\".\"%s\" TO the capture user, or "
+                            "set cdc.snapshot.mode=none.",
+                            layout->owner, layout->name);
+    if (err->code == ERR_DATABASE_REFUSED && job->filter)
+        error_record_remedy(err, "Check the table's condition: %s", job->filter);
+    if (job->is_requested) {
+        log_error(LOG_WARN, err);
+        snapshots_end(snapshots, job, JOB_FAILED, err);
+        return true;
+    }
+    snprintf(snapshots->fault->table, sizeof snapshots->fault->table, "%s",
+             job->version->shape->label);
+    return false;
+}
+
+/* A fault of the connection is the whole pipeline's, which starts again from the state. */
+static bool judge_failure(Snapshots *snapshots, const Piece *piece, Error *err)
+{
+    Job *job = piece->job;
+    *err = *piece->failure;
+    error_record_context(err, "snapshot of %s", job->version->shape->label);
+    if (!piece->scn || err->code == ERR_INTERRUPTED ||
+        (error_info(err->code)->retried && (err->ora != ORACLE_TIMED_OUT || job->is_keyless)))
+        return false;
+    schedule_withdraw(snapshots->schedule, job);
+    if (!has_tries_left(snapshots->config, job, err))
+        return give_up(snapshots, job, err);
+    job->has_failed = true;
+    if (job->is_keyless) {
+        log_warn("%s; it has no key, so it starts again at a new SCN", err->cause);
+        job_start_over(job);
+        snapshots_store(snapshots, job);
+    } else {
+        log_warn("%s; going on at a new SCN, %" PRIu64 " rows at a time", err->cause,
+                 job->chunk_rows);
+    }
+    schedule_add(snapshots->schedule, job);
+    return true;
+}
+
+/* Publishes the next piece that the stream has reached, if one comes in time. */
+static bool release(Snapshots *snapshots, int64_t timeout_ms, Error *err)
+{
+    if (!outbox_send_any(snapshots->outbox, SEND_WHOLE, err))
+        return false;
+    Piece *piece = schedule_take(snapshots->schedule, snapshots->passed_scn, timeout_ms);
+    if (!piece)
+        return clock_steady_ms() < snapshots->commit_due_ms || commit_sent(snapshots, err);
+    bool ok = true;
+    if (piece->is_stale)
+        snapshots_follow(snapshots, piece->job);
+    else if (piece->failure)
+        ok = judge_failure(snapshots, piece, err);
+    else
+        publish(snapshots, piece);
+    piece_free(piece);
+    return ok && send(snapshots, false, err);
+}
+
+static bool start_readers(Snapshots *snapshots, Error *err)
+{
+    if (!snapshots->readers)
+        snapshots->readers =
+            readers_start(snapshots->config, snapshots->database, snapshots->schedule, err);
+    return snapshots->readers != NULL;
+}
+
+static bool is_going(const Snapshots *snapshots, Error *err)
+{
+    if (latch_is_set(snapshots->outbox->stop))
+        return error_set(err, ERR_INTERRUPTED, "stopped on request");
+    return delivery_is_going(snapshots->outbox->delivery, err);
+}
+
+bool snapshots_hold(Snapshots *snapshots, Scn commit_scn, Table *const *touched, size_t count,
+                    Error *err)
+{
+    snapshots->last_commit_scn = MAX(snapshots->last_commit_scn, commit_scn);
+    if (snapshots_pending(snapshots) == 0)
+        return true;
+    while (snapshots->is_stream_paused ||
+           schedule_holds(snapshots->schedule, commit_scn, touched, count)) {
+        meter_tick(&snapshots->meter, snapshots->schedule);
+        if (snapshots->is_stream_paused)
+            latch_wait((Latch *)snapshots->outbox->stop, WAIT_MS);
+        else if (!start_readers(snapshots, err) || !release(snapshots, WAIT_MS, err))
+            return false;
+        if (!is_going(snapshots, err) || !snapshots->while_held(snapshots->context, err))
+            return false;
+    }
+    return commit_sent(snapshots, err);
+}
+
+bool snapshots_cover(const Snapshots *snapshots, const TableVersion *version, Scn commit_scn)
+{
+    const Job *job = version->shape->key_count ? NULL : snapshots_job(snapshots, version->table);
+    if (!job)
+        return false;
+    return job->phase == JOB_PENDING ? job->lacks_rows && job->is_keyless : commit_scn <= job->scn;
+}
+
+/* Archived logs reach the present only at a log switch. Until then the stream stands still, and
+ * chunks can be read as of that place instead. */
+static void admit(Snapshots *snapshots, bool is_caught_up)
+{
+    int64_t lag = clock_wall_ms() / 1000 - snapshots->outbox->progress->position.time;
+    bool is_idle = is_caught_up && config_is(snapshots->config, OPT_CAPTURE_MODE, "archive_only") &&
+                   snapshots->passed_scn >= snapshots->last_commit_scn;
+    schedule_admit(snapshots->schedule,
+                   (is_caught_up || lag < NEAR_SECONDS) && !snapshots->is_paused,
+                   is_idle ? snapshots->passed_scn : 0);
+}
+
+bool snapshots_turn(Snapshots *snapshots, bool is_caught_up, Error *err)
+{
+    meter_tick(&snapshots->meter, snapshots->schedule);
+    if (snapshots_pending(snapshots) == 0) {
+        schedule_admit(snapshots->schedule, false, 0);
+        return true;
+    }
+    if (!start_readers(snapshots, err))
+        return false;
+    admit(snapshots, is_caught_up);
+    int64_t deadline = clock_steady_ms() + TURN_MS;
+    while (schedule_expects(snapshots->schedule, snapshots->passed_scn) &&
+           clock_steady_ms() < deadline)
+        if (!release(snapshots, WAIT_MS, err))
+            return false;
+    return commit_sent(snapshots, err);
+}

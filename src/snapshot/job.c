@@ -1,0 +1,145 @@
+#include "snapshot/job.h"
+
+#include "snapshot/table_reader.h"
+
+static const char *const phase_names[] = {"pending", "complete", "stopped", "failed"};
+
+Job *job_new(Table *table)
+{
+    Job *job = mem_new(sizeof *job);
+    job->table = table;
+    job->version = catalog_newest(table);
+    job->phase = JOB_STOPPED;
+    return job;
+}
+
+void job_free(Job *job)
+{
+    while (job->ranges.count)
+        job_remove_range(job, job->ranges.count - 1);
+    VEC_FREE(job->ranges);
+    free(job->condition);
+    free(job->order);
+    free(job->filter);
+    free(job);
+}
+
+void job_insert_range(Job *job, size_t index, json_t *after, json_t *through)
+{
+    Range *range = mem_new(sizeof *range);
+    *range = (Range){after, through, NULL};
+    VEC_PUSH(job->ranges, range);
+    Range **at = &job->ranges.items[index];
+    memmove(at + 1, at, (job->ranges.count - 1 - index) * sizeof(Range *));
+    *at = range;
+}
+
+void job_remove_range(Job *job, size_t index)
+{
+    Range **at = &job->ranges.items[index];
+    json_decref((*at)->after);
+    json_decref((*at)->through);
+    free(*at);
+    memmove(at, at + 1, (--job->ranges.count - index) * sizeof(Range *));
+}
+
+void job_start_over(Job *job)
+{
+    while (job->ranges.count)
+        job_remove_range(job, job->ranges.count - 1);
+    job_insert_range(job, 0, NULL, NULL);
+    job->version = catalog_newest(job->table);
+    job->is_keyless = job->version->shape->key_count == 0;
+    free(job->order);
+    job->order = table_reader_order(job->version);
+    /* With no key, a row that came twice would stay twice. */
+    job->needs_truncate |= job->is_keyless && job->has_begun;
+    job->has_begun = false;
+    job->rows = job->scn = 0;
+}
+
+json_t *job_to_json(const Job *job)
+{
+    json_t *json =
+        json_pack("{ss sI so}", "state", phase_names[job->phase], "rows", (json_int_t)job->rows,
+                  "scn", json_u64(job->has_begun ? job->scn : 0));
+    if (job->phase != JOB_PENDING)
+        return json;
+    json_t *ranges = json_array();
+    for (size_t i = 0; i < job->ranges.count; i++) {
+        const Range *range = job->ranges.items[i];
+        json_array_append_new(ranges, json_pack("[o? o?]", json_deep_copy(range->after),
+                                                json_deep_copy(range->through)));
+    }
+    json_object_update_new(
+        json, json_pack("{so so so sI sb sb sb sb sb}", "ranges", ranges, "order",
+                        json_text(job->order), "condition", json_text(job->condition),
+                        "estimated_rows", (json_int_t)job->estimated_rows, "keyless",
+                        job->is_keyless, "requested", job->is_requested, "truncate",
+                        job->needs_truncate, "lacks_rows", job->lacks_rows, "begun", job->has_begun));
+    return json;
+}
+
+static bool is_bound(const json_t *bound)
+{
+    for (size_t i = 0; i < json_array_size(bound); i++)
+        if (!json_is_string(json_array_get(bound, i)))
+            return false;
+    return json_is_null(bound) || json_array_size(bound) > 0;
+}
+
+static json_t *copy_bound(const json_t *bound)
+{
+    return json_is_null(bound) ? NULL : json_deep_copy(bound);
+}
+
+bool job_from_json(Job *job, const json_t *json, Error *err)
+{
+    size_t phase = 0;
+    while (phase < COUNT_OF(phase_names) &&
+           !str_same(phase_names[phase], json_get_text(json, "state")))
+        phase++;
+    const json_t *ranges = json_object_get(json, "ranges");
+    bool ok = phase < COUNT_OF(phase_names) && (phase != JOB_PENDING || json_array_size(ranges));
+    for (size_t i = 0; ok && i < json_array_size(ranges); i++) {
+        const json_t *after = json_array_get(json_array_get(ranges, i), 0);
+        const json_t *through = json_array_get(json_array_get(ranges, i), 1);
+        ok = is_bound(after) && is_bound(through);
+        job_insert_range(job, i, copy_bound(after), copy_bound(through));
+    }
+    if (!ok)
+        return error_set(err, ERR_STATE_DAMAGED, "the snapshot progress of %s cannot be read",
+                         job->version->shape->label);
+    job->phase = (JobPhase)phase;
+    job->rows = (uint64_t)json_get_int(json, "rows");
+    job->scn = json_get_u64(json, "scn");
+    job->order = mem_strdup(json_get_text(json, "order"));
+    job->condition = mem_strdup(json_get_text(json, "condition"));
+    job->estimated_rows = (uint64_t)json_get_int(json, "estimated_rows");
+    job->is_keyless = json_get_bool(json, "keyless");
+    job->is_requested = json_get_bool(json, "requested");
+    job->needs_truncate = json_get_bool(json, "truncate");
+    job->lacks_rows = json_get_bool(json, "lacks_rows");
+    job->has_begun = json_get_bool(json, "begun");
+    return true;
+}
+
+json_t *job_describe_all(const State *stored)
+{
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < stored->entries.count; i++) {
+        const StateEntry *entry = stored->entries.items[i];
+        if (!entry->value || !str_starts_with(str_of(entry->key), STR(JOB_KEY_PREFIX)))
+            continue;
+        json_t *json = json_parse(str_of(entry->value));
+        json_int_t rows = json_get_int(json, "rows");
+        const char *state = json_get_bool(json, "begun") ? "reading" : json_get_text(json, "state");
+        json_array_append_new(jobs, json_pack("{so so sI sI}", "name",
+                                              json_text(entry->key + strlen(JOB_KEY_PREFIX)),
+                                              "state", json_text(state), "rows", rows,
+                                              "estimated_rows",
+                                              MAX(json_get_int(json, "estimated_rows"), rows)));
+        json_decref(json);
+    }
+    return jobs;
+}

@@ -1,0 +1,59 @@
+/* job.h: one table's snapshot, and its form in the state. Progress is the list of ranges still to
+ * be delivered, exact to the row, so it may be committed after any piece. The main thread owns a
+ * job; while it is scheduled, readers share the marked fields under the schedule's lock. */
+#pragma once
+#include "catalog/catalog.h"
+
+#define JOB_KEY_PREFIX "snapshot/table/"
+
+typedef enum JobPhase { JOB_PENDING, JOB_COMPLETE, JOB_STOPPED, JOB_FAILED } JobPhase;
+
+typedef struct Chunk Chunk;
+
+typedef struct Range {
+    json_t *after; /* each NULL for an open end */
+    json_t *through;
+    Chunk *chunk; /* that is reading it, or NULL */
+} Range;
+
+typedef struct Job {
+    Table *table;
+    JobPhase phase;
+    bool is_requested;   /* by a signal alone, so capture can go on without it */
+    bool needs_truncate; /* a t record comes before its first row */
+    bool lacks_rows;     /* the destination does not hold the whole table */
+    bool has_begun;      /* something of it is published */
+    char *condition;     /* the signal's, or NULL */
+    char *order;         /* that the ranges are in */
+    uint64_t rows;
+    size_t rank; /* lower starts first */
+    unsigned failures;
+    int64_t failing_since_ms;
+
+    /* Shared. */
+    const TableVersion *version;
+    bool is_keyless;
+    Scn scn; /* the one that a keyless table is read at; 0 until it is taken */
+    Scn baseline_scn;
+    char *filter; /* the configured condition and the signal's, or NULL */
+    VEC(Range *) ranges;
+    uint64_t chunk_rows;
+    uint64_t estimated_rows;
+    bool is_estimated;
+    bool has_failed; /* its last try */
+    int64_t not_before_ms;
+} Job;
+
+Job *job_new(Table *table);
+void job_free(Job *job);
+
+/* Takes over both bounds. */
+void job_insert_range(Job *job, size_t index, json_t *after, json_t *through);
+void job_remove_range(Job *job, size_t index);
+/* Leaves the whole table to be read, as it is defined now. */
+void job_start_over(Job *job);
+
+json_t *job_to_json(const Job *job);
+bool job_from_json(Job *job, const json_t *json, Error *err);
+/* For status: an array of the stored jobs. The caller releases it. */
+json_t *job_describe_all(const State *stored);

@@ -1,0 +1,102 @@
+#include "snapshot/meter.h"
+
+#include <unistd.h>
+
+#include "base/board.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { POST_MS = 500, LINE_MS = 10000, BAR_WIDTH = 16 };
+
+typedef struct Reading {
+    size_t pending;
+    uint64_t rows;
+    uint64_t estimated_rows;
+    uint64_t rate;
+    int64_t seconds_left; /* -1 when it cannot be told */
+} Reading;
+
+Meter meter_make(const Config *config)
+{
+    bool shares_screen = config_is(config, OPT_SINK, "stdout") && isatty(STDOUT_FILENO);
+    return (Meter){.draws_bar = isatty(STDERR_FILENO) && !shares_screen &&
+                                config_is(config, OPT_LOG_FORMAT, "text") &&
+                                !str_same(getenv("TERM"), "dumb")};
+}
+
+static Reading take_reading(const Meter *meter, Schedule *schedule, int64_t now)
+{
+    Reading reading = {.rows = meter->finished_rows, .estimated_rows = meter->finished_rows};
+    Job *const *jobs = schedule_jobs(schedule, &reading.pending);
+    schedule_lock(schedule);
+    for (size_t i = 0; i < reading.pending; i++) {
+        reading.rows += jobs[i]->rows;
+        reading.estimated_rows += MAX(jobs[i]->estimated_rows, jobs[i]->rows);
+    }
+    schedule_unlock(schedule);
+    uint64_t left = reading.estimated_rows - reading.rows;
+    reading.rate = meter->read_rows * 1000 / (uint64_t)MAX(now - meter->since_ms, 1);
+    reading.seconds_left = reading.rate && left ? (int64_t)(left / reading.rate) : -1;
+    return reading;
+}
+
+static void describe(const Meter *meter, const Reading *reading, Buf *text)
+{
+    int64_t left = reading->seconds_left;
+    buf_printf(text, "%" PRIu64 " rows, %" PRIu64 "/s", reading->rows, reading->rate);
+    if (left >= 0)
+        buf_printf(text, ", %" PRId64 ":%02d:%02d left", left / 3600, (int)(left / 60 % 60),
+                   (int)(left % 60));
+    buf_printf(text, ", %zu/%zu tables", meter->finished_tables,
+               meter->finished_tables + reading->pending);
+}
+
+static void show(Meter *meter, const Reading *reading, int64_t now)
+{
+    int percent = (int)MIN(reading->rows * 100 / MAX(reading->estimated_rows, 1), 99);
+    Buf text = {0};
+    if (meter->draws_bar) {
+        for (int i = 0; i < BAR_WIDTH; i++)
+            buf_add_char(&text, i * 100 < percent * BAR_WIDTH ? '#' : '.');
+        buf_printf(&text, " %2d%% ", percent);
+        describe(meter, reading, &text);
+        log_set_footer(buf_cstr(&text));
+    } else if (now >= meter->line_due_ms) {
+        meter->line_due_ms = now + LINE_MS;
+        describe(meter, reading, &text);
+        log_info("snapshot at about %d%%: %s", percent, buf_cstr(&text));
+    }
+    buf_free(&text);
+}
+
+void meter_tick(Meter *meter, Schedule *schedule)
+{
+    size_t pending;
+    schedule_jobs(schedule, &pending);
+    if (pending == 0) {
+        meter_clear(meter);
+        return;
+    }
+    int64_t now = clock_steady_ms();
+    if (!meter->is_running)
+        *meter = (Meter){meter->draws_bar, true, .since_ms = now, .line_due_ms = now + LINE_MS};
+    if (now < meter->post_due_ms)
+        return;
+    meter->post_due_ms = now + POST_MS;
+    Reading reading = take_reading(meter, schedule, now);
+    show(meter, &reading, now);
+    board_post("snapshot",
+               json_pack("{sI sI sI so}", "rows", (json_int_t)reading.rows, "estimated_rows",
+                         (json_int_t)reading.estimated_rows, "rows_per_second",
+                         (json_int_t)reading.rate, "seconds_left",
+                         reading.seconds_left < 0 ? json_null() : json_integer(reading.seconds_left)));
+}
+
+void meter_clear(Meter *meter)
+{
+    if (!meter->is_running)
+        return;
+    meter->is_running = false;
+    log_set_footer(NULL);
+    board_post("snapshot", NULL);
+}

@@ -1,0 +1,198 @@
+#include "snapshot/readers.h"
+
+#include "base/log.h"
+#include "oracle/instance.h"
+#include "oracle/table_size.h"
+#include "snapshot/table_reader.h"
+
+enum { PIECE_BYTES = 240 << 10, IDLE_MS = 5000, GUESSED_COLUMN_BYTES = 12 };
+
+struct Readers {
+    const Config *config;
+    const Database *database;
+    Schedule *schedule;
+    OracleClient *client; /* its own, so that it can be cancelled alone */
+    size_t piece_bytes;
+    VEC(pthread_t) threads;
+};
+
+typedef struct ChunkReader {
+    const Readers *shared;
+    Oracle *oracle;
+    TableReader *table;
+    const TableVersion *version; /* that `table` reads */
+} ChunkReader;
+
+static void disconnect(ChunkReader *reader)
+{
+    table_reader_free(reader->table);
+    oracle_close(reader->oracle);
+    *reader = (ChunkReader){.shared = reader->shared};
+}
+
+static bool prepare(ChunkReader *reader, Claim *claim, Error *err)
+{
+    const Readers *shared = reader->shared;
+    if (!reader->oracle && !(reader->oracle = oracle_connect(shared->client, "snapshot", err)))
+        return false;
+    if (reader->version != claim->version) {
+        table_reader_free(reader->table);
+        reader->table =
+            table_reader_new(shared->config, shared->database, reader->oracle, claim->version);
+        reader->version = claim->version;
+    }
+    if (!claim->scn && !instance_current_scn(reader->oracle, &claim->scn, err))
+        return false;
+    schedule_set_scn(shared->schedule, claim);
+    json_t *bound;
+    if (!table_reader_cut(reader->table, &(TableRange){claim->after, claim->through, NULL},
+                          claim->rows, &bound, err))
+        return false;
+    if (bound)
+        schedule_cut(shared->schedule, claim, bound);
+    return true;
+}
+
+/* A full piece waits for the next row, so that a chunk's last row is in its last piece. */
+static bool read_pieces(ChunkReader *reader, const Claim *claim, Error *err)
+{
+    Schedule *schedule = reader->shared->schedule;
+    Piece *full = NULL;
+    Piece *piece = mem_new(sizeof *piece);
+    bool ok;
+    for (Value *row; (ok = table_reader_next(reader->table, &piece->arena, &row, err)) && row;) {
+        if (full && !schedule_put(schedule, claim, full)) {
+            piece_free(piece);
+            return true;
+        }
+        full = NULL;
+        VEC_PUSH(piece->rows, row);
+        if (piece->arena.bytes - piece->arena.left >= reader->shared->piece_bytes &&
+            (piece->reached = table_reader_place(reader->table))) {
+            full = piece;
+            piece = mem_new(sizeof *piece);
+        }
+    }
+    if (full) {
+        piece_free(piece);
+        piece = full;
+        json_decref(piece->reached);
+        piece->reached = NULL;
+    }
+    if (ok)
+        schedule_put(schedule, claim, piece);
+    else
+        piece_free(piece);
+    return ok;
+}
+
+static void read_chunk(ChunkReader *reader, Claim *claim)
+{
+    Error err;
+    if (prepare(reader, claim, &err) &&
+        table_reader_open(reader->table, &(TableRange){claim->after, claim->through, claim->filter},
+                          claim->scn, &err) &&
+        read_pieces(reader, claim, &err))
+        return;
+    Piece *piece = mem_new(sizeof *piece);
+    piece->failure = memcpy(mem_new(sizeof err), &err, sizeof err);
+    schedule_put(reader->shared->schedule, claim, piece);
+    if (error_info(err.code)->retried)
+        disconnect(reader);
+}
+
+static int by_owner(const void *a, const void *b)
+{
+    const TableVersion *left = ((const Estimate *)a)->version;
+    const TableVersion *right = ((const Estimate *)b)->version;
+    int order = strcmp(left->container->name, right->container->name);
+    return order ? order : strcmp(left->layout->owner, right->layout->owner);
+}
+
+static uint64_t rows_of(const TableSize *size, const Layout *layout)
+{
+    if (!size)
+        return 0;
+    return size->rows ? size->rows
+                      : size->bytes / (MAX(layout->column_count, 1) * GUESSED_COLUMN_BYTES);
+}
+
+/* Sizes only feed the progress display, so a failure costs no more than that. */
+static void estimate(ChunkReader *reader)
+{
+    Estimates estimates = {0};
+    schedule_claim_estimates(reader->shared->schedule, &estimates);
+    if (estimates.count == 0)
+        return;
+    qsort(estimates.items, estimates.count, sizeof(Estimate), by_owner);
+    Arena arena = {0};
+    StrMap sizes = {0};
+    Error err;
+    for (size_t i = 0; i < estimates.count; i++) {
+        Estimate *item = &estimates.items[i];
+        const Layout *layout = item->version->layout;
+        if (i == 0 || by_owner(item - 1, item) != 0) {
+            strmap_free(&sizes);
+            arena_reset(&arena);
+            if (!oracle_enter(reader->oracle, reader->shared->database, item->version->container,
+                              &err) ||
+                !table_size_list(reader->oracle, layout->owner, &arena, &sizes, &err))
+                log_debug("no sizes for the tables of %s: %s", layout->owner, err.cause);
+        }
+        item->rows = rows_of(strmap_get(&sizes, str_of(layout->name)), layout);
+    }
+    schedule_put_estimates(reader->shared->schedule, &estimates);
+    strmap_free(&sizes);
+    arena_free(&arena);
+    VEC_FREE(estimates);
+}
+
+static void *read_chunks(void *argument)
+{
+    ChunkReader reader = {.shared = argument};
+    Schedule *schedule = reader.shared->schedule;
+    pthread_setname_np(pthread_self(), "snapshot");
+    Claim claim;
+    for (Claiming got; (got = schedule_claim(schedule, IDLE_MS, &claim)) != CLAIM_CLOSED;) {
+        if (got == CLAIM_NONE) {
+            disconnect(&reader);
+            continue;
+        }
+        read_chunk(&reader, &claim);
+        schedule_finish(schedule, &claim);
+        if (reader.oracle)
+            estimate(&reader);
+    }
+    disconnect(&reader);
+    return NULL;
+}
+
+Readers *readers_start(const Config *config, const Database *database, Schedule *schedule,
+                       Error *err)
+{
+    OracleClient *client = oracle_client_new(config, err);
+    if (!client)
+        return NULL;
+    int64_t threads = config_int(config, OPT_SNAPSHOT_THREADS);
+    int64_t share = config_int(config, OPT_SNAPSHOT_MEMORY_MAX_BYTES) / threads;
+    Readers *readers = mem_new(sizeof *readers);
+    *readers = (Readers){config, database, schedule, client, (size_t)MIN(share, PIECE_BYTES), {0}};
+    for (int64_t i = 0; i < threads; i++) {
+        pthread_t thread;
+        ASSERT(pthread_create(&thread, NULL, read_chunks, readers) == 0);
+        VEC_PUSH(readers->threads, thread);
+    }
+    return readers;
+}
+
+void readers_stop(Readers *readers)
+{
+    if (!readers)
+        return;
+    schedule_close(readers->schedule);
+    for (size_t i = 0; i < readers->threads.count; i++)
+        oracle_client_cancel_and_join(readers->client, readers->threads.items[i]);
+    oracle_client_free(readers->client);
+    VEC_FREE(readers->threads);
+    free(readers);
+}

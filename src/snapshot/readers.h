@@ -1,0 +1,12 @@
+/* readers.h: the threads that read a schedule's chunks, each on a connection that it keeps only
+ * while there is work. The functions are for the main thread. */
+#pragma once
+#include "snapshot/schedule.h"
+
+typedef struct Readers Readers;
+
+/* Borrows all three. */
+Readers *readers_start(const Config *config, const Database *database, Schedule *schedule,
+                       Error *err);
+/* Closes the schedule, cancels what is in progress and frees the readers. */
+void readers_stop(Readers *readers);

@@ -1,0 +1,93 @@
+/* schedule.h: the snapshot work that the main thread and the readers share.
+ *
+ * A reader claims a range, which makes it a chunk, and only then takes the SCN to read it at. So the
+ * main thread, before it publishes a commit, can see every chunk that may be older. Rows come back
+ * in pieces, and wait within a memory budget until the stream has reached their SCN. A chunk may
+ * always have one piece waiting, so the oldest is never starved by later ones. */
+#pragma once
+#include "snapshot/job.h"
+
+typedef struct Schedule Schedule;
+
+/* Some rows of a chunk, or else the failure that ended it. */
+typedef struct Piece {
+    Arena arena;
+    VEC(const Value *) rows;
+    json_t *reached; /* the bound at its last row; NULL for a chunk's last piece */
+    Error *failure;
+    Job *job;
+    const TableVersion *version;
+    Scn scn; /* 0 for a failure before one was taken */
+    bool is_stale; /* the table has a newer version than it was read with */
+    size_t bytes;
+    struct Piece *next;
+} Piece;
+
+void piece_free(Piece *piece);
+
+Schedule *schedule_new(size_t max_bytes);
+/* Ends all waits. Free it once the readers are gone. */
+void schedule_close(Schedule *schedule);
+void schedule_free(Schedule *schedule);
+
+/* ---- For the main thread ---- */
+
+/* A job's shared fields may be touched between these two, or while it is withdrawn. */
+void schedule_lock(Schedule *schedule);
+void schedule_unlock(Schedule *schedule);
+
+/* Borrows the job. */
+void schedule_add(Schedule *schedule, Job *job);
+/* Discards its chunks, whose ranges are then to be read again. */
+void schedule_withdraw(Schedule *schedule, Job *job);
+/* The jobs that were added and not withdrawn. Valid until the next of either. */
+Job *const *schedule_jobs(const Schedule *schedule, size_t *count);
+
+/* Whether new chunks may start; a keyless table that has its SCN goes on regardless. If idle_scn is
+ * not 0, the stream stands there, and chunks are read as of it. */
+void schedule_admit(Schedule *schedule, bool may_start, Scn idle_scn);
+/* Whether a commit must wait for rows that are older: those of any chunk of a keyed table, and all
+ * those of a keyless table among the ones that it touches. */
+bool schedule_holds(Schedule *schedule, Scn commit_scn, Table *const *touched, size_t count);
+/* Whether a chunk is at or before the SCN, so that a piece will come without the stream moving. */
+bool schedule_expects(Schedule *schedule, Scn scn);
+/* The next piece at or before an SCN, which the caller frees; NULL after any other change, or when
+ * the time is up. Its rows are taken off its job's ranges. A failure or a stale piece leaves them, and the caller must withdraw the job. */
+Piece *schedule_take(Schedule *schedule, Scn scn, int64_t timeout_ms);
+
+/* ---- For readers ---- */
+
+/* A reader's own copy of what it is to read. */
+typedef struct Claim {
+    Chunk *chunk;
+    const TableVersion *version;
+    json_t *after;
+    json_t *through;
+    char *filter;
+    uint64_t rows;
+    Scn scn; /* 0 when the reader is to take one */
+} Claim;
+
+typedef enum Claiming { CLAIM_MADE, CLAIM_NONE, CLAIM_CLOSED } Claiming;
+
+Claiming schedule_claim(Schedule *schedule, int64_t timeout_ms, Claim *claim);
+/* Makes claim->scn known. */
+void schedule_set_scn(Schedule *schedule, const Claim *claim);
+/* Ends the claim at a bound, which it takes over, and frees the rest for other readers. */
+void schedule_cut(Schedule *schedule, Claim *claim, json_t *bound);
+/* Hands over a piece, and waits for room. False once the chunk is no longer wanted. */
+bool schedule_put(Schedule *schedule, const Claim *claim, Piece *piece);
+/* Releases the claim, after its last piece. */
+void schedule_finish(Schedule *schedule, Claim *claim);
+
+typedef struct Estimate {
+    Job *job;
+    const TableVersion *version;
+    uint64_t rows;
+} Estimate;
+
+typedef VEC(Estimate) Estimates;
+
+/* Appends the jobs that nobody has sized yet, and later takes their sizes. */
+void schedule_claim_estimates(Schedule *schedule, Estimates *estimates);
+void schedule_put_estimates(Schedule *schedule, const Estimates *estimates);
