@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 
+#define ERASE_LINE "\r\033[K"
+
 enum { LOG_KEPT_LINES = 300 };
 
 static const char *const level_names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
@@ -17,6 +19,7 @@ static atomic_bool show_sensitive;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *kept[LOG_KEPT_LINES];
 static size_t lines_written;
+static char *footer;
 
 void log_configure(LogLevel least, bool json, bool sensitive)
 {
@@ -55,7 +58,7 @@ static void emit(LogLevel level, const char *message, const Error *err)
         line = mem_printf("%s %-5s %s", time, level_names[level], message);
 
     pthread_mutex_lock(&lock);
-    fprintf(stderr, "%s\n", line);
+    fprintf(stderr, "%s%s\n%s", footer ? ERASE_LINE : "", line, footer ? footer : "");
     char **slot = &kept[lines_written++ % LOG_KEPT_LINES];
     free(*slot);
     *slot = line;
@@ -79,6 +82,16 @@ void log_error(LogLevel level, const Error *err)
 {
     if (level >= least_level)
         emit(level, err->cause, err);
+}
+
+void log_set_footer(const char *text)
+{
+    pthread_mutex_lock(&lock);
+    if (footer || text)
+        fprintf(stderr, ERASE_LINE "%s", text ? text : "");
+    free(footer);
+    footer = mem_strdup(text);
+    pthread_mutex_unlock(&lock);
 }
 
 void log_recent(Buf *out)

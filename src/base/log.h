@@ -17,5 +17,8 @@ void log_write(LogLevel level, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Logs an error's code, cause and remedy. */
 void log_error(LogLevel level, const Error *err);
 
+/* Keeps a line of progress under the log, on a terminal. NULL takes it away. */
+void log_set_footer(const char *text);
+
 /* Appends the newest lines of the log, oldest first, each ending in a newline. */
 void log_recent(Buf *out);

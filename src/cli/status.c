@@ -72,6 +72,29 @@ static void print_tables(const json_t *report)
     }
 }
 
+static void print_snapshots(const json_t *snapshots)
+{
+    const json_t *tables = json_object_get(snapshots, "tables");
+    if (json_array_size(tables) == 0)
+        return;
+    printf("\nSnapshots: %lld pending%s", (long long)json_get_int(snapshots, "pending"),
+           json_get_bool(snapshots, "paused") ? ", paused" : "");
+    if (json_is_integer(json_object_get(snapshots, "seconds_left")))
+        printf(", %lld rows/s, about %lld s left",
+               (long long)json_get_int(snapshots, "rows_per_second"),
+               (long long)json_get_int(snapshots, "seconds_left"));
+    putchar('\n');
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        long long rows = json_get_int(table, "rows");
+        long long estimated = json_get_int(table, "estimated_rows");
+        printf("  %-40s %-12s %lld rows", text_of(table, "name"), text_of(table, "state"), rows);
+        if (estimated > rows)
+            printf(" of about %lld", estimated);
+        putchar('\n');
+    }
+}
+
 static bool run(const Invocation *invocation, Error *err)
 {
     json_t *report = status_report(invocation->config, err);
@@ -82,7 +105,8 @@ static bool run(const Invocation *invocation, Error *err)
         return true;
     }
     bool has_started = json_object_get(report, "position") != NULL;
-    printf("State:     %s\n", text_of(report, "state"));
+    printf("State:     %s%s\n", text_of(report, "state"),
+           json_get_bool(report, "paused") ? ", paused until `redotap signal resume`" : "");
     print_trouble("Waiting:", json_object_get(report, "waiting"));
     if (has_started)
         print_position(report);
@@ -90,6 +114,7 @@ static bool run(const Invocation *invocation, Error *err)
     if (has_started) {
         print_transactions(json_object_get(report, "open_transactions"));
         print_tables(report);
+        print_snapshots(json_object_get(report, "snapshots"));
     }
     json_decref(report);
     return true;

@@ -215,6 +215,30 @@ Config *config_reload(const Config *config, ErrorList *problems)
     return config_load(&config->sources, problems);
 }
 
+Config *config_reload_some(const Config *config, const Option *options, size_t count,
+                           ErrorList *problems)
+{
+    Config *newer = config_reload(config, problems);
+    for (Option option = 0; newer && option < OPTION_COUNT; option++) {
+        size_t at = 0;
+        while (at < count && options[at] != option)
+            at++;
+        if (at < count)
+            continue;
+        const Slot *old = &config->slots[option];
+        Slot *slot = &newer->slots[option];
+        slot->is_set = old->is_set;
+        slot->text = old->text;
+        slot->number = old->number;
+        slot->entries.count = slot->pairs.count = 0;
+        for (size_t i = 0; i < old->entries.count; i++)
+            VEC_PUSH(slot->entries, old->entries.items[i]);
+        for (size_t i = 0; i < old->pairs.count; i++)
+            VEC_PUSH(slot->pairs, old->pairs.items[i]);
+    }
+    return newer;
+}
+
 void config_free(Config *config)
 {
     if (!config)

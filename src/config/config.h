@@ -64,6 +64,9 @@ typedef struct ConfigPair {
 Config *config_load(const ConfigSources *sources, ErrorList *problems);
 /* Reads the same sources again. */
 Config *config_reload(const Config *config, ErrorList *problems);
+/* A copy in which only these options are read again. It borrows from config. */
+Config *config_reload_some(const Config *config, const Option *options, size_t count,
+                           ErrorList *problems);
 void config_free(Config *config);
 
 const char *config_key(Option option);

@@ -138,11 +138,29 @@ static void keep_house(Capture *capture)
     position_free(&position);
 }
 
+static bool move_on(Capture *capture, Error *err)
+{
+    Snapshots *snapshots = capture->stream->publisher.snapshots;
+    if (snapshots->is_stream_paused) {
+        latch_wait((Latch *)capture->stop, GROUP_LINGER_MS);
+        return true;
+    }
+    return take_group(capture, err) &&
+           (capture->group.count == 0 ||
+            (confirm_group(capture, err) && ingest_group(capture, err))) &&
+           snapshots_turn(snapshots, capture->is_caught_up, err);
+}
+
+static bool is_done(const Capture *capture)
+{
+    return snapshots_pending(capture->stream->publisher.snapshots) == 0 &&
+           ((capture->once && capture->covers_start) ||
+            config_is(capture->config, OPT_SNAPSHOT_MODE, "snapshot_only"));
+}
+
 static bool take_turn(Capture *capture, Error *err)
 {
-    bool ok =
-        take_group(capture, err) &&
-        (capture->group.count == 0 || (confirm_group(capture, err) && ingest_group(capture, err)));
+    bool ok = move_on(capture, err) && signals_serve(capture->signals, err);
     while (capture->group.count)
         mined_batch_free(capture->group.items[--capture->group.count]);
     if (ok && latch_is_set(capture->stop))
@@ -164,7 +182,7 @@ bool capture_run(Capture *capture, Error *err)
     };
     capture->miner = miner_start(&settings, err);
     bool ok = capture->miner != NULL;
-    while (ok && !(capture->once && capture->covers_start))
+    while (ok && !is_done(capture))
         ok = take_turn(capture, err);
     miner_stop(capture->miner);
     VEC_FREE(capture->filter);

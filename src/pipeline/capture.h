@@ -2,6 +2,7 @@
  * confirm them, feeds the stream, and does the housekeeping in between. */
 #pragma once
 #include "mining/miner.h"
+#include "pipeline/signals.h"
 #include "pipeline/source.h"
 #include "pipeline/stream.h"
 
@@ -10,6 +11,7 @@ typedef struct Capture {
     const Config *config;
     Source *source;
     Stream *stream;
+    Signals *signals;
     const char *spill_dir;
     const Latch *stop;
     bool once;
@@ -29,5 +31,6 @@ typedef struct Capture {
     int64_t prune_due_ms;
 } Capture;
 
-/* Returns true only under `once`, when all that was committed before it began is published. */
+/* Returns true only when snapshots are done: under snapshot_only, or under `once` when all that was
+ * committed before it began is published too. */
 bool capture_run(Capture *capture, Error *err);

@@ -54,6 +54,8 @@ static void publish_event(Publisher *publisher, const CatalogEvent *event, Passa
             ->commit = record.commit;
     if (event->kind == CATALOG_TRUNCATED || event->is_returning)
         batch_add(publisher->outbox->batch, &record);
+    if (publisher->snapshots)
+        snapshots_note_event(publisher->snapshots, event);
 }
 
 static void publish_events(Publisher *publisher, Passage *passage)
@@ -101,7 +103,26 @@ bool publisher_take_news(Publisher *publisher, Error *err)
 
 bool publisher_advance(Publisher *publisher, Scn scn, Error *err)
 {
-    return catalog_advance(publisher->catalog, scn, err) && publisher_take_news(publisher, err);
+    if (!catalog_advance(publisher->catalog, scn, err) || !publisher_take_news(publisher, err))
+        return false;
+    if (publisher->snapshots)
+        publisher->snapshots->passed_scn = MAX(publisher->snapshots->passed_scn, scn);
+    return true;
+}
+
+/* Snapshot rows from before the commit go first. It touches the first `count` of `tables`. */
+static bool await_snapshots(const Passage *passage, size_t count, Error *err)
+{
+    const Publisher *publisher = passage->publisher;
+    return !publisher->snapshots || snapshots_hold(publisher->snapshots, passage->commit.scn,
+                                                   publisher->tables.items, count, err);
+}
+
+static bool is_left_out(const Passage *passage)
+{
+    const Snapshots *snapshots = passage->publisher->snapshots;
+    return catalog_is_quarantined(passage->version->table) ||
+           (snapshots && snapshots_cover(snapshots, passage->version, passage->commit.scn));
 }
 
 static bool apply_ddl(Passage *passage, Error *err)
@@ -244,7 +265,7 @@ static bool add_changes(Passage *passage, const Undone *undone, Error *err)
             continue;
         if (!follows) {
             passage->sequence++;
-            is_published = !catalog_is_quarantined(passage->version->table);
+            is_published = !is_left_out(passage);
         }
         if (is_published && follows)
             batch_add_row(publisher->outbox->batch, row);
@@ -293,8 +314,10 @@ static bool publish_txn(Passage *passage, const HeldCommit *held, Error *err)
     const Txn *txn = passage->txn;
     bool has_captured = false;
     txn_reader_open(&publisher->reader, txn);
-    if (!make_room(passage, err) || (txn->has_ddl && !apply_ddl(passage, err)) ||
-        !attribute(passage, &has_captured, err))
+    if (!make_room(passage, err) ||
+        (txn->has_ddl && !(await_snapshots(passage, 0, err) && apply_ddl(passage, err))) ||
+        !attribute(passage, &has_captured, err) ||
+        (has_captured && !await_snapshots(passage, publisher->tables.count, err)))
         return false;
     if ((has_captured || txn->has_ddl) && !record_for_replay(passage, held, err))
         return false;

@@ -3,12 +3,13 @@
  * catalog's state changes leave in the batch that holds their cause. Main thread. */
 #pragma once
 #include "mining/recording.h"
-#include "pipeline/outbox.h"
+#include "pipeline/snapshots.h"
 
 typedef struct Publisher {
     Catalog *catalog;
     Progress *progress;
     Outbox *outbox;
+    Snapshots *snapshots; /* NULL in a replay */
     Recording *recording; /* may be NULL */
     /* Commit before each transaction with this SCN, or before every large one for SCN_MAX, so that
      * a fault in it takes no earlier transaction with it. */

@@ -8,6 +8,7 @@
 #include "config/retry_settings.h"
 #include "pipeline/capture.h"
 #include "pipeline/verdict.h"
+#include "snapshot/table_settings.h"
 
 typedef struct Run {
     const RunSettings *settings;
@@ -20,6 +21,7 @@ typedef struct Run {
     bool has_read_state;
     bool has_announced;
     Source source;
+    Signals signals;
     Retry retry;
     Verdicts verdicts;
     Scn raw_until_scn;
@@ -37,7 +39,8 @@ static bool open_sink(Run *run, Error *err)
     char *board_path = stored_board_path(run->config);
     board_mirror(board_path);
     free(board_path);
-    return true;
+    run->signals = (Signals){.config = run->config, .client = run->client, .sink = run->sink};
+    return signals_open(&run->signals, err);
 }
 
 static bool start_recording(Run *run, Error *err)
@@ -57,8 +60,10 @@ static bool open_source(Run *run, Error *err)
     Source *source = &run->source;
     if (source->catalog)
         return true;
-    if (!source_open(source, run->config, run->client, &run->stored, err) ||
-        !source_start(source, run->config, run->client, &run->stored, err))
+    const Config *config = signals_config(&run->signals);
+    if (!source_open(source, config, run->client, &run->stored, err) ||
+        !source_start(source, config, run->client, &run->stored, err) ||
+        (!run->has_announced && !table_settings_check(config, source->catalog, err)))
         return false;
     sink_set_source(run->sink, source->database.name);
     return start_recording(run, err) && verdicts_apply(&run->verdicts, source->catalog, err);
@@ -123,18 +128,33 @@ static bool stream_changes(Run *run, Fault *fault)
     };
     if (!stream_open(&stream, &settings, &fault->error))
         return false;
+    Snapshots snapshots = {
+        .config = run->config,
+        .database = &source->database,
+        .catalog = source->catalog,
+        .outbox = &stream.outbox,
+        .fault = &stream.publisher.fault,
+        .while_held = signals_serve_held,
+        .context = &run->signals,
+    };
+    stream.publisher.snapshots = &snapshots;
+    run->signals.publisher = &stream.publisher;
     Capture capture = {
         .config = run->config,
         .source = source,
         .stream = &stream,
+        .signals = &run->signals,
         .spill_dir = run->spill_dir,
         .stop = run->settings->stop,
         .once = run->settings->once,
         .raw_until_scn = run->raw_until_scn,
     };
     Error reason;
-    bool ok = store_start(run, &stream, &reason) && capture_run(&capture, &reason);
+    bool ok = snapshots_open(&snapshots, &run->stored, &reason) &&
+              store_start(run, &stream, &reason) && capture_run(&capture, &reason);
     ok = stream_close(&stream, ok ? NULL : &reason, fault);
+    snapshots_close(&snapshots);
+    signals_detach(&run->signals);
 
     run->raw_until_scn = MAX(run->raw_until_scn, stream.publisher.raw_until_scn);
     if (capture.made_progress && (ok || fault->error.code != ERR_SINK_UNAVAILABLE)) {
@@ -264,6 +284,7 @@ bool run_pipeline(const RunSettings *settings, Error *err)
     recording_close(run.recording);
     sink_close(run.sink);
     source_close(&run.source);
+    signals_close(&run.signals);
     stored_free(&run.stored);
     latch_set(&run.is_over);
     pthread_join(canceller, NULL);

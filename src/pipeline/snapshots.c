@@ -189,8 +189,8 @@ static bool calls_for_snapshot(const Snapshots *snapshots, const CatalogEvent *e
                !config_is(config, OPT_SNAPSHOT_MODE, "none");
     if (event->kind == CATALOG_ADDED && event->is_initial)
         return is_automatic(config) && !snapshots->skips_initial;
-    return is_automatic(config) &&
-           (event->kind == CATALOG_RESTARTED || (event->kind == CATALOG_ADDED && event->holds_rows));
+    return is_automatic(config) && (event->kind == CATALOG_RESTARTED ||
+                                    (event->kind == CATALOG_ADDED && event->holds_rows));
 }
 
 void snapshots_note_event(Snapshots *snapshots, const CatalogEvent *event)

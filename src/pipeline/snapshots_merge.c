@@ -53,8 +53,8 @@ static void add_rows(Snapshots *snapshots, Piece *piece, bool is_last)
     snapshots->has_published = true;
 }
 
-/* A batch with state changes is committed at once, unless it is partial. Progress is exact after any
- * piece, so pieces go as partial ones until a commit is due. */
+/* A batch with state changes is committed at once, unless it is partial. Progress is exact after
+ * any piece, so pieces go as partial ones until a commit is due. */
 static bool send(Snapshots *snapshots, bool must_commit, Error *err)
 {
     int64_t now = clock_steady_ms();
@@ -109,11 +109,12 @@ static bool has_tries_left(const Config *config, Job *job, const Error *failure)
     int64_t now = clock_steady_ms();
     if (job->failures == 0)
         job->failing_since_ms = now;
-    job->not_before_ms = now + latch_backoff_ms(job->failures++,
-                                                config_int(config, OPT_RETRY_BACKOFF_MS),
-                                                config_int(config, OPT_RETRY_BACKOFF_MAX_MS));
+    job->not_before_ms =
+        now + latch_backoff_ms(job->failures++, config_int(config, OPT_RETRY_BACKOFF_MS),
+                               config_int(config, OPT_RETRY_BACKOFF_MAX_MS));
     /* A first failure may come from DDL that the stream has yet to reach. */
-    return job->failures <= MAX(config_int(config, OPT_SNAPSHOT_CHUNK_RETRIES), !is_too_old(failure)) ||
+    return job->failures <=
+               MAX(config_int(config, OPT_SNAPSHOT_CHUNK_RETRIES), !is_too_old(failure)) ||
            (failure->ora == ORA_DEFINITION_CHANGED && now < job->failing_since_ms + BLIND_MS);
 }
 

@@ -3,7 +3,7 @@
 #include "base/board.h"
 #include "base/clock.h"
 #include "catalog/catalog.h"
-#include "pipeline/stored.h"
+#include "pipeline/snapshots.h"
 
 static json_t *time_json(int64_t seconds)
 {
@@ -73,6 +73,33 @@ static void add_position(json_t *report, Position *stored, const json_t *live)
     position_free(&fresh);
 }
 
+/* Totals cover the pending tables, and while the pipeline runs those that it has just finished. */
+static void add_snapshots(json_t *report, const State *state, const json_t *live)
+{
+    json_t *tables = job_describe_all(state);
+    json_t *pauses = json_parse(str_of(state_get(state, SNAPSHOTS_PAUSES)));
+    json_int_t pending = 0;
+    json_int_t rows = 0;
+    json_int_t estimated = 0;
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        const char *phase = json_get_text(table, "state");
+        if (!str_same(phase, "pending") && !str_same(phase, "reading"))
+            continue;
+        pending++;
+        rows += json_get_int(table, "rows");
+        estimated += json_get_int(table, "estimated_rows");
+    }
+    json_t *snapshots =
+        json_pack("{sb sI sI sI sn sn so}", "paused", json_get_bool(pauses, "snapshots"), "pending",
+                  pending, "rows", rows, "estimated_rows", estimated, "rows_per_second",
+                  "seconds_left", "tables", tables);
+    json_object_update(snapshots, json_object_get(live, "snapshot"));
+    json_object_set_new(report, "snapshots", snapshots);
+    json_object_set_new(report, "paused", json_boolean(json_get_bool(pauses, "stream")));
+    json_decref(pauses);
+}
+
 static const char *name_state(const Stored *stored, const json_t *live, const json_t *waiting)
 {
     if (live)
@@ -93,6 +120,7 @@ static json_t *describe(Stored *stored, json_t *live)
                   json_object_get(stored->identity, "name"), "waiting", waiting, "tables",
                   catalog_describe(&stored->state), "changes", json_object_get(stream, "changes"),
                   "events", json_object_get(stream, "events"), "last_stop", stored->stop);
+    add_snapshots(report, &stored->state, live);
     if (stored->has_position)
         add_position(report, &stored->position, live);
     return report;

@@ -1,22 +1,26 @@
 #include "pipeline/worker.h"
 
 #include "base/log.h"
+#include "pipeline/reselect.h"
 
 struct Worker {
     WorkerSettings settings;
     Decoder *decoder;
     SinkEncoder *encoder;
+    Reselector *reselector;
 };
 
 Worker *worker_new(const WorkerSettings *settings)
 {
     Worker *worker = mem_new(sizeof *worker);
-    *worker = (Worker){*settings, decoder_new(), sink_encoder_new(settings->sink)};
+    *worker = (Worker){*settings, decoder_new(), sink_encoder_new(settings->sink),
+                       reselector_new(settings)};
     return worker;
 }
 
 void worker_free(Worker *worker)
 {
+    reselector_free(worker->reselector);
     decoder_free(worker->decoder);
     sink_encoder_free(worker->encoder);
     free(worker);
@@ -84,10 +88,14 @@ void worker_process(Worker *worker, Batch *batch)
         else
             has_dropped |= batch->sources.items[i].is_dropped;
     }
+    size_t failed = 0;
+    if (!reselector_complete(worker->reselector, batch, &failed, &err)) {
+        locate(&batch->records.items[failed], &err);
+        batch_fail(batch, failed, &err);
+    }
     if (has_dropped)
         compact(batch);
     for (;;) {
-        size_t failed = 0;
         batch->out.records = batch->records.items;
         batch->out.count = batch->records.count;
         batch->out.encoded.len = 0;

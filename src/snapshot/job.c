@@ -60,9 +60,8 @@ void job_start_over(Job *job)
 
 json_t *job_to_json(const Job *job)
 {
-    json_t *json =
-        json_pack("{ss sI so}", "state", phase_names[job->phase], "rows", (json_int_t)job->rows,
-                  "scn", json_u64(job->has_begun ? job->scn : 0));
+    json_t *json = json_pack("{ss sI so}", "state", phase_names[job->phase], "rows",
+                             (json_int_t)job->rows, "scn", json_u64(job->has_begun ? job->scn : 0));
     if (job->phase != JOB_PENDING)
         return json;
     json_t *ranges = json_array();
@@ -71,12 +70,13 @@ json_t *job_to_json(const Job *job)
         json_array_append_new(ranges, json_pack("[o? o?]", json_deep_copy(range->after),
                                                 json_deep_copy(range->through)));
     }
-    json_object_update_new(
-        json, json_pack("{so so so sI sb sb sb sb sb}", "ranges", ranges, "order",
-                        json_text(job->order), "condition", json_text(job->condition),
-                        "estimated_rows", (json_int_t)job->estimated_rows, "keyless",
-                        job->is_keyless, "requested", job->is_requested, "truncate",
-                        job->needs_truncate, "lacks_rows", job->lacks_rows, "begun", job->has_begun));
+    json_object_update_new(json,
+                           json_pack("{so so so sI sb sb sb sb sb}", "ranges", ranges, "order",
+                                     json_text(job->order), "condition", json_text(job->condition),
+                                     "estimated_rows", (json_int_t)job->estimated_rows, "keyless",
+                                     job->is_keyless, "requested", job->is_requested, "truncate",
+                                     job->needs_truncate, "lacks_rows", job->lacks_rows, "begun",
+                                     job->has_begun));
     return json;
 }
 
@@ -134,11 +134,10 @@ json_t *job_describe_all(const State *stored)
         json_t *json = json_parse(str_of(entry->value));
         json_int_t rows = json_get_int(json, "rows");
         const char *state = json_get_bool(json, "begun") ? "reading" : json_get_text(json, "state");
-        json_array_append_new(jobs, json_pack("{so so sI sI}", "name",
-                                              json_text(entry->key + strlen(JOB_KEY_PREFIX)),
-                                              "state", json_text(state), "rows", rows,
-                                              "estimated_rows",
-                                              MAX(json_get_int(json, "estimated_rows"), rows)));
+        json_array_append_new(
+            jobs, json_pack("{so so sI sI}", "name", json_text(entry->key + strlen(JOB_KEY_PREFIX)),
+                            "state", json_text(state), "rows", rows, "estimated_rows",
+                            MAX(json_get_int(json, "estimated_rows"), rows)));
         json_decref(json);
     }
     return jobs;

@@ -85,11 +85,12 @@ void meter_tick(Meter *meter, Schedule *schedule)
     meter->post_due_ms = now + POST_MS;
     Reading reading = take_reading(meter, schedule, now);
     show(meter, &reading, now);
-    board_post("snapshot",
-               json_pack("{sI sI sI so}", "rows", (json_int_t)reading.rows, "estimated_rows",
-                         (json_int_t)reading.estimated_rows, "rows_per_second",
-                         (json_int_t)reading.rate, "seconds_left",
-                         reading.seconds_left < 0 ? json_null() : json_integer(reading.seconds_left)));
+    board_post(
+        "snapshot",
+        json_pack("{sI sI sI so}", "rows", (json_int_t)reading.rows, "estimated_rows",
+                  (json_int_t)reading.estimated_rows, "rows_per_second", (json_int_t)reading.rate,
+                  "seconds_left",
+                  reading.seconds_left < 0 ? json_null() : json_integer(reading.seconds_left)));
 }
 
 void meter_clear(Meter *meter)

@@ -112,6 +112,7 @@ void schedule_add(Schedule *schedule, Job *job)
     for (; at > schedule->jobs.items && at[-1]->rank > job->rank; at--)
         *at = at[-1];
     *at = job;
+    schedule->idle_scn = 0;
     schedule->wants_estimates |= !job->is_estimated;
     announce_and_unlock(schedule);
 }
@@ -240,8 +241,8 @@ static Range *free_range(const Job *job, size_t *taken)
     return found;
 }
 
-/* The stream may be waiting for a keyless table that has its SCN. So the oldest of those goes first,
- * and it gets a chunk even when later ones fill the memory. */
+/* The stream may be waiting for a keyless table that has its SCN. So the oldest of those goes
+ * first, and it gets a chunk even when later ones fill the memory. */
 static Job *choose_job(const Schedule *schedule, Range **range)
 {
     bool has_room = schedule->bytes < schedule->max_bytes;
@@ -266,7 +267,8 @@ static void make_claim(Schedule *schedule, Job *job, Range *range, Claim *claim)
     if (job->is_keyless && job->scn)
         claim->scn = job->scn;
     else
-        claim->scn = !job->has_failed && schedule->idle_scn >= job->baseline_scn ? schedule->idle_scn : 0;
+        claim->scn =
+            !job->has_failed && schedule->idle_scn >= job->baseline_scn ? schedule->idle_scn : 0;
     if (job->is_keyless)
         job->scn = claim->scn;
     claim->chunk = range->chunk = mem_new(sizeof(Chunk));

@@ -1,9 +1,9 @@
 /* schedule.h: the snapshot work that the main thread and the readers share.
  *
- * A reader claims a range, which makes it a chunk, and only then takes the SCN to read it at. So the
- * main thread, before it publishes a commit, can see every chunk that may be older. Rows come back
- * in pieces, and wait within a memory budget until the stream has reached their SCN. A chunk may
- * always have one piece waiting, so the oldest is never starved by later ones. */
+ * A reader claims a range, which makes it a chunk, and only then takes the SCN to read it at. So
+ * the main thread, before it publishes a commit, can see every chunk that may be older. Rows come
+ * back in pieces, and wait within a memory budget until the stream has reached their SCN. A chunk
+ * may always have one piece waiting, so the oldest is never starved by later ones. */
 #pragma once
 #include "snapshot/job.h"
 
@@ -17,7 +17,7 @@ typedef struct Piece {
     Error *failure;
     Job *job;
     const TableVersion *version;
-    Scn scn; /* 0 for a failure before one was taken */
+    Scn scn;       /* 0 for a failure before one was taken */
     bool is_stale; /* the table has a newer version than it was read with */
     size_t bytes;
     struct Piece *next;
@@ -52,7 +52,8 @@ bool schedule_holds(Schedule *schedule, Scn commit_scn, Table *const *touched, s
 /* Whether a chunk is at or before the SCN, so that a piece will come without the stream moving. */
 bool schedule_expects(Schedule *schedule, Scn scn);
 /* The next piece at or before an SCN, which the caller frees; NULL after any other change, or when
- * the time is up. Its rows are taken off its job's ranges. A failure or a stale piece leaves them, and the caller must withdraw the job. */
+ * the time is up. Its rows are taken off its job's ranges. A failure or a stale piece leaves them,
+ * and the caller must withdraw the job. */
 Piece *schedule_take(Schedule *schedule, Scn scn, int64_t timeout_ms);
 
 /* ---- For readers ---- */

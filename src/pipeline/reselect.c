@@ -1,0 +1,220 @@
+#include "pipeline/reselect.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/metrics.h"
+#include "snapshot/table_reader.h"
+
+enum { MOST_ROWS_A_QUERY = 100, WARNING_MS = 60000 };
+
+/* A change that lacks values. */
+typedef struct Gap {
+    size_t record;
+    const TableVersion *version;
+    const bool *wanted; /* by column */
+    json_t *key;        /* NULL when the row cannot be found again */
+} Gap;
+
+struct Reselector {
+    const WorkerSettings *settings;
+    bool selects;
+    Oracle *oracle;
+    bool has_answered; /* the connection is old enough to have been cut off unseen */
+    VEC(Gap) gaps;     /* of the transaction in hand */
+    int64_t warning_due_ms;
+};
+
+Reselector *reselector_new(const WorkerSettings *settings)
+{
+    Reselector *reselector = mem_new(sizeof *reselector);
+    reselector->settings = settings;
+    reselector->selects = settings->client && config_is(settings->config, OPT_LOB_MODE, "reselect");
+    return reselector;
+}
+
+static void clear_gaps(Reselector *reselector)
+{
+    while (reselector->gaps.count)
+        json_decref(reselector->gaps.items[--reselector->gaps.count].key);
+}
+
+void reselector_free(Reselector *reselector)
+{
+    VEC_FREE(reselector->gaps);
+    oracle_close(reselector->oracle);
+    free(reselector);
+}
+
+static bool changes_key(const Record *record)
+{
+    for (size_t k = 0; record->before && k < record->shape->key_count; k++) {
+        size_t i = record->shape->key[k];
+        if (!str_equal(value_text(record->before[i]), value_text(record->after[i])))
+            return true;
+    }
+    return false;
+}
+
+/* Under a new key, a consumer has no earlier row to take the unchanged values from. */
+static void note_gap(Reselector *reselector, Batch *batch, size_t index)
+{
+    const Record *record = &batch->records.items[index];
+    const RecordSource *source = &batch->sources.items[index];
+    const Shape *shape = record->shape;
+    bool wants_all = changes_key(record);
+    if (!wants_all && !source->needs_reselect)
+        return;
+    bool *wanted = arena_alloc(&batch->arena, shape->column_count);
+    bool wants_any = false;
+    for (size_t i = 0; i < shape->column_count; i++) {
+        wanted[i] = record->after[i].state == VALUE_UNKNOWN && shape->columns[i].position > 0 &&
+                    (wants_all || source->needs_reselect[i]);
+        wants_any |= wanted[i];
+    }
+    if (wants_any)
+        VEC_PUSH(reselector->gaps,
+                 (Gap){index, source->version, wanted, table_reader_key_of(record)});
+}
+
+static bool limit_values(const Config *config, const Record *record, Error *err)
+{
+    const Value *images[] = {record->before, record->after};
+    for (size_t k = 0; k < COUNT_OF(images); k++)
+        for (size_t i = 0; images[k] && i < record->shape->column_count; i++)
+            if (!table_reader_limit(config, &record->shape->columns[i], (Value *)&images[k][i],
+                                    err))
+                return false;
+    return true;
+}
+
+/* The images are the batch's own memory, and nobody else has them yet. */
+static void fill(Batch *batch, const Gap *gaps, size_t count, const json_t *key, const Value *row)
+{
+    for (const Gap *gap = gaps; gap < gaps + count; gap++) {
+        if (!json_equal(gap->key, key))
+            continue;
+        Value *after = (Value *)batch->records.items[gap->record].after;
+        for (size_t i = 0; i < gap->version->shape->column_count; i++)
+            after[i] = gap->wanted[i] ? row[i] : after[i];
+    }
+}
+
+/* The gaps are of one commit and one version. */
+static bool select_rows(Reselector *reselector, Batch *batch, const Gap *gaps, size_t count,
+                        Error *err)
+{
+    const WorkerSettings *settings = reselector->settings;
+    if (!reselector->oracle &&
+        !(reselector->oracle = oracle_connect(settings->client, "reselect", err)))
+        return false;
+    size_t column_count = gaps->version->shape->column_count;
+    bool *wanted = arena_new(&batch->arena, column_count);
+    json_t *keys = json_array();
+    for (const Gap *gap = gaps; gap < gaps + count; gap++) {
+        json_array_append(keys, gap->key);
+        for (size_t i = 0; i < column_count; i++)
+            wanted[i] |= gap->wanted[i];
+    }
+    TableReader *reader =
+        table_reader_new(settings->config, settings->database, reselector->oracle, gaps->version);
+    Scn scn = batch->records.items[gaps->record].commit->scn;
+    bool ok = json_array_size(keys) == 0 || table_reader_open_keys(reader, keys, wanted, scn, err);
+    for (Value *row; ok && json_array_size(keys) &&
+                     (ok = table_reader_next(reader, &batch->arena, &row, err)) && row;) {
+        json_t *key = table_reader_place(reader);
+        fill(batch, gaps, count, key, row);
+        json_decref(key);
+    }
+    table_reader_free(reader);
+    json_decref(keys);
+    return ok;
+}
+
+/* The undo has expired, or DDL since the commit has changed, renamed or dropped the table. */
+static bool is_unobtainable(const Error *err)
+{
+    static const int errors[] = {904, 932, 942, 1410, 1466, 1555, 8103, 8180, 8181, 22924};
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (err->ora == errors[i])
+            return true;
+    return false;
+}
+
+static bool select_or_warn(Reselector *reselector, Batch *batch, const Gap *gaps, size_t count,
+                           Error *err)
+{
+    bool ok = select_rows(reselector, batch, gaps, count, err);
+    if (!ok && err->code == ERR_TRANSIENT_DATABASE && reselector->has_answered) {
+        oracle_close(reselector->oracle);
+        reselector->oracle = NULL;
+        ok = select_rows(reselector, batch, gaps, count, err);
+    }
+    reselector->has_answered = ok;
+    if (ok || !is_unobtainable(err))
+        return ok;
+    metric_add(METRIC_RESELECTS_FAILED, count);
+    if (clock_steady_ms() >= reselector->warning_due_ms) {
+        reselector->warning_due_ms = clock_steady_ms() + WARNING_MS;
+        const char *label = gaps->version->shape->label;
+        log_warn(
+            "large values of %s cannot be selected as of SCN %" PRIu64
+            ", and are published as unknown: %s. `redotap signal snapshot %s` reads them again",
+            label, batch->records.items[gaps->record].commit->scn, err->cause, label);
+    }
+    return true;
+}
+
+static int by_version(const void *a, const void *b)
+{
+    const Gap *left = a;
+    const Gap *right = b;
+    uint64_t one = left->version == right->version ? left->record : left->version->shape->serial;
+    uint64_t other =
+        left->version == right->version ? right->record : right->version->shape->serial;
+    return (one > other) - (one < other);
+}
+
+static bool close_gaps(Reselector *reselector, Batch *batch, size_t *failed, Error *err)
+{
+    Gap *gaps = reselector->gaps.items;
+    size_t count = reselector->gaps.count;
+    if (count == 0)
+        return true;
+    qsort(gaps, count, sizeof(Gap), by_version);
+    bool ok = true;
+    for (size_t first = 0, end; ok && first < count; first = end) {
+        for (end = first + 1; end < MIN(count, first + MOST_ROWS_A_QUERY) &&
+                              gaps[end].version == gaps[first].version;)
+            end++;
+        *failed = gaps[first].record;
+        ok = select_or_warn(reselector, batch, gaps + first, end - first, err);
+    }
+    if (!ok && reselector->oracle && err->code == ERR_PRIVILEGE)
+        error_record_remedy(err, "Grant SELECT and FLASHBACK on the table to the capture user, or "
+                                 "set cdc.lob.mode=inline.");
+    metric_add(METRIC_RESELECTS, count);
+    clear_gaps(reselector);
+    return ok;
+}
+
+bool reselector_complete(Reselector *reselector, Batch *batch, size_t *failed, Error *err)
+{
+    const Commit *commit = NULL;
+    for (size_t i = 0; i < batch->records.count; i++) {
+        const Record *record = &batch->records.items[i];
+        const RecordSource *source = &batch->sources.items[i];
+        if (!source->version || source->is_dropped)
+            continue;
+        if (record->commit != commit && !close_gaps(reselector, batch, failed, err))
+            return false;
+        commit = record->commit;
+        if (source->version->has_lobs && !limit_values(reselector->settings->config, record, err)) {
+            clear_gaps(reselector);
+            *failed = i;
+            return false;
+        }
+        if (reselector->selects && record->after && !record->is_delivered)
+            note_gap(reselector, batch, i);
+    }
+    return close_gaps(reselector, batch, failed, err);
+}

@@ -1,0 +1,14 @@
+/* reselect.h: completes decoded changes with the large values that redo does not hold, selected as
+ * of their commit, and applies cdc.lob.max.bytes. What cannot be had stays unknown. Each worker has
+ * its own, which connects at its first need. */
+#pragma once
+#include "pipeline/worker.h"
+
+typedef struct Reselector Reselector;
+
+/* Borrows the settings. */
+Reselector *reselector_new(const WorkerSettings *settings);
+void reselector_free(Reselector *reselector);
+
+/* On failure, *failed is a record of the first transaction that could not be completed. */
+bool reselector_complete(Reselector *reselector, Batch *batch, size_t *failed, Error *err);
