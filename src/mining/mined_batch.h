@@ -11,7 +11,8 @@ typedef struct ThreadMark {
 
 typedef struct MinedBatch {
     Buf rows;
-    int64_t mined_since_ms; /* when the query behind the rows started, in steady time */
+    VEC(uint64_t) named_objects; /* the redo_object_key of each with named rows; may repeat */
+    int64_t mined_since_ms;      /* when the query behind the rows started, in steady time */
     VEC(ThreadMark) marks;
     Scn watermark;     /* every commit through this is in this batch or an earlier one */
     bool is_merging;   /* several threads commit, so a commit must wait for the watermark */
@@ -23,4 +24,6 @@ typedef struct MinedBatch {
     OpenTransactions census;
 } MinedBatch;
 
+/* Fills in named_objects, best while the rows are still in the cache. */
+void mined_batch_list_objects(MinedBatch *batch);
 void mined_batch_free(void *batch);

@@ -109,6 +109,7 @@ static bool read_step(Miner *miner, MiningStep *step, Prefetch *spool, int64_t s
         usual_size = MIN(batch->rows.len, QUEUE_BYTES);
         /* The whole rows before a failure are as good as any. */
         ok &= stream_cursor_sift(miner->cursor, &batch->rows, err);
+        mined_batch_list_objects(batch);
         log_walk_follow(&miner->walk, miner->cursor, step);
         if (ok && finished)
             log_walk_finish(&miner->walk, miner->cursor, step);

@@ -1,22 +1,21 @@
 #include "model/redo.h"
 
 /* Reads one to eight hex digits. */
-static bool read_hex(const char **at, const char *end, uint32_t *out)
+static inline bool read_hex(const char **cursor, const char *end, uint32_t *out)
 {
-    const char *start = *at;
+    /* Each digit's value plus one. A table, as letters and figures alternate unpredictably. */
+    static const uint8_t digits[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+    };
+    const char *start = *cursor;
+    const char *at = start;
     uint32_t value = 0;
-    for (; *at < end; (*at)++) {
-        unsigned digit = (unsigned)(**at - '0');
-        if (digit > 9) {
-            digit = (unsigned)((**at | 0x20) - 'a');
-            if (digit > 5)
-                break;
-            digit += 10;
-        }
-        value = value << 4 | digit;
-    }
+    for (; at < end && digits[(uint8_t)*at]; at++)
+        value = value << 4 | (digits[(uint8_t)*at] - 1U);
     *out = value;
-    return *at > start && *at - start <= 8;
+    *cursor = at;
+    return at > start && at - start <= 8;
 }
 
 bool redo_address_parse(Str rs_id, RedoAddress *address)

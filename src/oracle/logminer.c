@@ -16,6 +16,9 @@ struct LogMiner {
     Buf joined; /* its SQL so far */
 };
 
+/* SQL_REDO has 4,000 bytes; the rest allows for a cut character being replaced. */
+enum { UNCONVERTED_SQL_BYTES = 4032 };
+
 #define NUMBER_COLUMN                                          \
     {                                                          \
         DPI_ORACLE_TYPE_NATIVE_UINT, DPI_NATIVE_TYPE_UINT64, 0 \
@@ -52,7 +55,15 @@ LogMiner *logminer_new(Oracle *oracle, const Database *database, uint32_t fetch_
     LogMiner *miner = mem_new(sizeof *miner);
     miner->oracle = oracle;
     miner->database = database;
-    miner->cursor = cursor_new(oracle, defines, MINED_CONTAINER + database->is_root, fetch_rows);
+    Define sized[MINED_COLUMN_COUNT];
+    memcpy(sized, defines, sizeof sized);
+    /* Each row of an array has its own slot, and slots that lie close together are cheaper to fill.
+     */
+    if (str_same(database->charset, "AL32UTF8")) {
+        sized[MINED_SQL].size = UNCONVERTED_SQL_BYTES;
+        sized[MINED_USER].size = NAME_SIZE;
+    }
+    miner->cursor = cursor_new(oracle, sized, MINED_CONTAINER + database->is_root, fetch_rows);
     return miner;
 }
 

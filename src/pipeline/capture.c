@@ -33,21 +33,6 @@ static bool take_group(Capture *capture, Error *err)
     return true;
 }
 
-static void list_named_objects(Capture *capture, const MinedBatch *batch, IntMap *listed)
-{
-    uint64_t last = 0;
-    Str rest = buf_str(&batch->rows);
-    for (MinedRow *row; (row = mined_row_next(&rest));) {
-        uint64_t key = redo_object_key(row->xid.container, row->object_id);
-        if (key == last || !(mined_row_is_dml(row) || mined_row_is_lob_piece(row)) ||
-            !decode_is_named(row))
-            continue;
-        last = key;
-        if (!intmap_put(listed, key, row))
-            VEC_PUSH(capture->named_objects, key);
-    }
-}
-
 static bool confirm_group(Capture *capture, Error *err)
 {
     IntMap listed = {0};
@@ -60,7 +45,9 @@ static bool confirm_group(Capture *capture, Error *err)
             batch->rows.len || batch->watermark > capture->stream->progress.position.watermark;
         if (batch->rows.len)
             since_ms = MIN(since_ms, batch->mined_since_ms);
-        list_named_objects(capture, batch, &listed);
+        for (size_t j = 0; j < batch->named_objects.count; j++)
+            if (!intmap_put(&listed, batch->named_objects.items[j], capture))
+                VEC_PUSH(capture->named_objects, batch->named_objects.items[j]);
     }
     intmap_free(&listed);
     return !has_news || (catalog_confirm(capture->source->catalog, capture->named_objects.items,
