@@ -99,11 +99,28 @@ static bool shows_other_values(const Shape *before, const Shape *after)
     return false;
 }
 
+/* A new view that does not fit the layout must not quietly publish fewer columns. */
+static bool check_new_view(const Table *table, const Link *view, Scn scn, Error *err)
+{
+    const Link *former = chain_view(table->chain);
+    if (!view || (former && link_equal(former, view)))
+        return true;
+    for (size_t i = 0; i < view->column_count; i++)
+        if (!layout_column_named(table_newest(table)->layout, str_of(view->columns[i].physical)))
+            return error_set(
+                err, ERR_DICTIONARY_UNAVAILABLE,
+                "the editioning view of %s reads column %s, which its table lacks at SCN %" PRIu64,
+                table->label, view->columns[i].physical, scn);
+    return true;
+}
+
 static bool adopt_chain(Resolver *resolver, Table *table, Chain chain, Error *err)
 {
     Catalog *catalog = resolver->catalog;
     if (table->broken_cause && !chains_check_grace(catalog, table, resolver->time, err))
         return false;
+    if (!check_new_view(table, chain_view(chain), resolver->scn, err))
+        return table_fault(catalog, table, err);
     bool is_news = resolver->occasion == OCCASION_DDL || !chain_equal(table->chain, chain);
     table->chain = chain_copy(chain, &table->arena);
     table->broken_cause = NULL;
@@ -185,6 +202,8 @@ static bool cut_over(Catalog *catalog, Scope *scope, const char *edition, Scn sc
     scope->edition_scn = scn;
     scope->is_dirty = true;
     watch_relocate(catalog, &scope->edition_watch);
+    /* Mining again takes new sessions. Those in the old edition would obstruct its cleanup. */
+    catalog->rewind.wanted = true;
 
     Resolver resolver = {catalog, scope, OCCASION_CUTOVER, scn, time, .ddl = ddl};
     enlist_all(&resolver);
@@ -256,6 +275,15 @@ bool chains_meet_edition(Catalog *catalog, Scope *scope, Error *err)
                         NULL);
     }
     return true;
+}
+
+bool chains_meet_cleanup(Catalog *catalog, Scope *scope, const Commit *commit, Error *err)
+{
+    Watch *watch = &scope->edition_watch;
+    if (!watch->is_armed || !watch->is_located || watch->is_exact)
+        return true;
+    watch->due_scn = commit->scn - 1;
+    return chains_meet_edition(catalog, scope, err);
 }
 
 static bool keep_properties(Catalog *catalog, Scope *scope, Error *err)
@@ -446,6 +474,22 @@ static void await_synonyms(Catalog *catalog, Scope *scope, const Statement *stat
     }
 }
 
+/* Whether the statement drops the position's copy of a link that a newer edition has replaced. */
+static bool drops_superseded(const Catalog *catalog, const Scope *scope, const Statement *statement)
+{
+    ObjectName name = {NAME_ARG(statement->ddl)};
+    if (!statement->ddl.is_drop ||
+        !str_equal(mined_row_text(statement->row, ROW_EDITION), str_of(scope->edition)))
+        return false;
+    for (size_t i = 0; i < catalog->captured.count; i++) {
+        const Table *table = catalog->captured.items[i];
+        const Link *staged = table->scope == scope ? chain_link_named(table->staged, name) : NULL;
+        if (staged && staged->kind != LINK_ABSENT)
+            return true;
+    }
+    return false;
+}
+
 bool chains_follow_ddl(Catalog *catalog, Scope *scope, const Statement *statement, Error *err)
 {
     const Ddl *ddl = &statement->ddl;
@@ -459,6 +503,9 @@ bool chains_follow_ddl(Catalog *catalog, Scope *scope, const Statement *statemen
     if (!ddl->name)
         return true;
     await_synonyms(catalog, scope, statement);
+    if (drops_superseded(catalog, scope, statement) &&
+        !chains_meet_cleanup(catalog, scope, commit, err))
+        return false;
     Resolver resolver = {catalog,     scope,        OCCASION_DDL,
                          commit->scn, commit->time, .ddl = statement->sql};
     for (size_t i = 0; scope->chain_count && i < catalog->captured.count; i++) {

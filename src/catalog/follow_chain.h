@@ -11,6 +11,9 @@ bool chains_poll_edition(Catalog *catalog, Scope *scope, Error *err);
 bool chains_hint_edition(Catalog *catalog, Scope *scope, const Commit *commit, Error *err);
 /* The edition watch is due, and no redo has announced the change. */
 bool chains_meet_edition(Catalog *catalog, Scope *scope, Error *err);
+/* A commit drops a link or a column that is in use, as the cleanup after a cutover does. So a
+ * change of edition that could not be placed lies before it. */
+bool chains_meet_cleanup(Catalog *catalog, Scope *scope, const Commit *commit, Error *err);
 /* The chains watch is due. */
 bool chains_verify(Catalog *catalog, Watch *watch, Error *err);
 

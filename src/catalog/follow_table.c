@@ -82,13 +82,9 @@ static bool revise(Catalog *catalog, Table *table, const Statement *statement, F
 {
     const Layout *before = table_newest(table)->layout;
     const Layout *after = finding->definition.layout;
-    Watch *edition = &table->scope->edition_watch;
-    /* Cleanup follows cutover, so an edition change that could not be placed is behind us. */
-    if (edition->is_armed && !edition->is_exact && loses_view_column(table_newest(table), after)) {
-        edition->due_scn = statement->commit->scn - 1;
-        if (!chains_meet_edition(catalog, table->scope, err))
-            return false;
-    }
+    if (loses_view_column(table_newest(table), after) &&
+        !chains_meet_cleanup(catalog, table->scope, statement->commit, err))
+        return false;
     if (!catalog->offline && !objects_reveal(catalog, table->scope, &finding->definition, err))
         return false;
     bool is_news = statement->ddl.effect == DDL_COLUMNS ||

@@ -164,7 +164,9 @@ static bool lacks_names(const Poll *poll, const uint64_t *keys, size_t count)
 
 static bool confirm_scope(Poll *poll, const uint64_t *keys, size_t count, Error *err)
 {
-    if (!find_roots(poll, keys, count, err) || !read_changes(poll, err) || !read_names(poll, err) ||
+    if (!scope_enter(poll->catalog, poll->scope, err) ||
+        !dictionary_check_container(poll->catalog->dictionary, err) ||
+        !find_roots(poll, keys, count, err) || !read_changes(poll, err) || !read_names(poll, err) ||
         !chains_poll_edition(poll->catalog, poll->scope, err))
         return false;
     if (poll->widened)

@@ -361,7 +361,7 @@ static void announce_arrival(Catalog *catalog, Table *table, const char *ddl)
     table->owes_arrival = false;
     store_touch(catalog, table);
     log_write(arrival.is_initial ? LOG_DEBUG : LOG_INFO,
-              "table-added: capturing %s after SCN %" PRIu64 " (definition by %s)", table->label,
+              "table-added: %s, after SCN %" PRIu64 " (definition by %s)", table->label,
               table->baseline_scn, path_name(version->path));
 }
 
@@ -374,7 +374,7 @@ void table_announce(Catalog *catalog, Table *table, const char *event, const cha
     if (!table_check_fit(catalog, table->scope, version->layout, &version->shaped, &why))
         log_warn("%s; unless that is put right, its next row cannot be captured. %s", why.cause,
                  why.remedy);
-    else if (version->shaped.key_source == KEY_NULLABLE_UNIQUE)
+    else if (version->shaped.key_source == KEY_NULLABLE_UNIQUE && table->owes_arrival)
         log_warn("%s is keyed by a unique key that allows NULLs, and rows with an all-NULL key "
                  "cannot be told apart; cdc.key.columns chooses another",
                  table->label);

@@ -236,6 +236,24 @@ bool dictionary_facts(Dictionary *dictionary, Arena *arena, ContainerFacts *out,
                  &out->maintained, err);
 }
 
+bool dictionary_check_container(Dictionary *dictionary, Error *err)
+{
+    const Container *pdb = dictionary->container;
+    uint64_t count = 0;
+    if (!dictionary->database->is_cdb)
+        return true;
+    if (!oracle_query_number(
+            dictionary->oracle,
+            "SELECT COUNT(*) FROM V$CONTAINERS C WHERE C.CON_UID = :con_uid AND NOT EXISTS"
+            " (SELECT 1 FROM V$PDB_INCARNATION I WHERE I.CON_ID = C.CON_ID"
+            " AND I.STATUS = 'CURRENT' AND I.INCARNATION_SCN <> :scn)",
+            BINDS(BIND_NUMBER("con_uid", pdb->uid), BIND_NUMBER("scn", pdb->incarnation_scn)),
+            &count, err))
+        return explain_closed(pdb, err);
+    return count > 0 || error_set(err, ERR_TRANSIENT_DATABASE,
+                                  "PDB %s is not the one that was connected to", pdb->name);
+}
+
 bool dictionary_default_edition(Dictionary *dictionary, char edition[NAME_SIZE], Error *err)
 {
     const ViewQuery view = {"DATABASE_PROPERTIES", "PROPERTY_VALUE",

@@ -55,6 +55,9 @@ typedef struct ContainerFacts {
 } ContainerFacts;
 
 bool dictionary_facts(Dictionary *dictionary, Arena *arena, ContainerFacts *out, Error *err);
+/* A PDB can be replaced or flashed back while sessions at the root live on. That fails with
+ * ERR_TRANSIENT_DATABASE, as connecting again is what compares identities. */
+bool dictionary_check_container(Dictionary *dictionary, Error *err);
 bool dictionary_default_edition(Dictionary *dictionary, char edition[NAME_SIZE], Error *err);
 
 /* Editions form one line. */
