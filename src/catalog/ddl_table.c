@@ -40,14 +40,13 @@ static void read_table_property(Reading *reading)
         tokens_take_object(tokens, reading->arena, &owner);
         ddl_add_step(reading,
                      &(Step){.kind = STEP_STORE_FIRST, .columns = ddl_read_names(reading)});
-    } else if (tokens_take(tokens, "STORE AS")) {
-        /* A LOB's parameters may follow at once, and are no query. */
-        tokens_skip(tokens);
     } else if (tokens_at(tokens, "ROW ARCHIVAL")) {
         tokens_fail(tokens, "row archival adds a hidden column that the text does not give");
     } else if (tokens_at(tokens, ")|,")) {
         tokens_fail(tokens, "the list of columns has ended already");
     } else if (!ddl_read_compression(reading)) {
+        /* A LOB's parameters may follow its STORE AS at once, and are no query. */
+        tokens_take(tokens, "STORE AS");
         tokens_skip(tokens);
     }
 }

@@ -103,7 +103,10 @@ void tokens_next(Tokens *tokens)
     tokens->previous_end = tokens->text.ptr + tokens->text.len;
     const char *at = skip_filler(tokens->previous_end, tokens->end);
     tokens->kind = TOKEN_END;
-    const char *next = at < tokens->end ? scan(at, tokens->end, &tokens->kind) : at;
+    tokens->text = (Str){at, 0};
+    if (at == tokens->end)
+        return;
+    const char *next = scan(at, tokens->end, &tokens->kind);
     tokens->text = (Str){at, next ? (size_t)(next - at) : 1};
     if (!next)
         tokens_fail(tokens, *at == '/' ? "a comment is never closed" : "a quote is never closed");

@@ -29,9 +29,9 @@ typedef enum OptionKind {
 typedef struct OptionInfo {
     const char *key;
     OptionKind kind;
+    int flags;
     const char *fallback; /* or NULL */
     const char *rule;     /* or NULL */
-    int flags;
     const char *meaning;
 } OptionInfo;
 

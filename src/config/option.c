@@ -8,7 +8,7 @@ enum { LONGEST_COMPARED = 96, FARTHEST_SUGGESTED = 8 };
 static const OptionInfo infos[OPTION_COUNT] = {
 #define SECTION(title)
 #define X(name, key, kind, fallback, rule, flags, meaning) \
-    {key, KIND_##kind, fallback, rule, flags, meaning},
+    {key, KIND_##kind, flags, fallback, rule, meaning},
 #include "config/options.def"
 #undef X
 #undef SECTION

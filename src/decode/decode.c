@@ -141,8 +141,8 @@ static bool check_key(const Change *change, DecodeGaps *gaps)
         size_t i = shape->key[k];
         gaps->key_missing |= (change->before && change->before[i].state == VALUE_UNKNOWN) ||
                              (change->after && change->after[i].state == VALUE_UNKNOWN);
-        if (change->is_raw && !change->before && change->after[i].state == VALUE_NULL &&
-            !shape->columns[i].nullable)
+        if (change->is_raw && !change->before && change->after &&
+            change->after[i].state == VALUE_NULL && !shape->columns[i].nullable)
             return error_set(change->err, ERR_DECODE,
                              "column %s is a key, yet the row has no value at its position",
                              shape->columns[i].name);
