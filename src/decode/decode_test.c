@@ -25,12 +25,14 @@ typedef struct Row {
 } Row;
 
 static const Column id = {.name = "ID", .type = TYPE_NUMBER, .type_name = "NUMBER"};
-static const Column texts[] = {{.name = "A", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
-                               {.name = "B", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
-                               {0}};
-static const Column lobs[] = {{.name = "A", .type = TYPE_CLOB, .type_name = "CLOB"},
-                              {.name = "B", .type = TYPE_CLOB, .type_name = "CLOB"},
-                              {0}};
+static const Column *const texts =
+    (const Column[]){{.name = "A", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
+                     {.name = "B", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
+                     {0}};
+static const Column *const lobs =
+    (const Column[]){{.name = "A", .type = TYPE_CLOB, .type_name = "CLOB"},
+                     {.name = "B", .type = TYPE_CLOB, .type_name = "CLOB"},
+                     {0}};
 
 static void show_image(Buf *out, const Value *image, size_t count, const bool *needs_reselect)
 {
@@ -140,7 +142,7 @@ static void rows_that_do_not_fit_are_refused(void **state)
 static void old_rows_show_the_default_that_was_added(void **state)
 {
     (void)state;
-    static const Column added[] = {
+    const Column *added = (const Column[]){
         {.name = "SYS_NC00002$", .role = ROLE_GUARD},
         {.name = "A", .has_fast_default = true, .fast_default = "7", .guard_bit = 1},
         {.name = "B", .has_fast_default = true, .fast_default = "8", .guard_bit = -1},
@@ -235,11 +237,11 @@ static void any_text_survives_quoting(void **state)
 static void the_quick_reader_agrees_with_the_general_one(void **state)
 {
     (void)state;
-    static const Column columns[] = {
-        {.name = "D", .type = TYPE_DATE, .type_name = "DATE"},
-        {.name = "T", .type = TYPE_TIMESTAMP, .type_name = "TIMESTAMP"},
-        {.name = "A", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
-        {0}};
+    const Column *columns =
+        (const Column[]){{.name = "D", .type = TYPE_DATE, .type_name = "DATE"},
+                         {.name = "T", .type = TYPE_TIMESTAMP, .type_name = "TIMESTAMP"},
+                         {.name = "A", .type = TYPE_VARCHAR2, .type_name = "VARCHAR2"},
+                         {0}};
 #define DATE "TO_DATE(' 2026-12-31 23:59:50', 'SYYYY-MM-DD HH24:MI:SS')"
 #define STAMP "TO_TIMESTAMP(' 2020-01-01 00:00:00.010000000')"
     static const Row models[] = {
