@@ -122,8 +122,10 @@ static bool turn_to(Change *change, Assembly *assembly, const MinedRow *row, con
     bool is_raw;
     if (!change_find_column(change, row, piece->column, &column, &is_raw))
         return false;
+    /* Values point into the statement, and the next piece may reuse the room that holds it. */
+    Arena *arena = change->decoder->reader.arena;
     if (change->before && !change->has_old_values &&
-        !change_read(change, row, piece->target, 1U << CLAUSE_WHERE))
+        !change_read(change, row, arena_copy(arena, piece->target), 1U << CLAUSE_WHERE))
         return false;
     if (column == assembly->column && piece->action != PIECE_BEGIN)
         return true;

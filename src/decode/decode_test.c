@@ -189,6 +189,17 @@ static void only_a_whole_value_is_published(void **state)
     EXPECT(lobs, "", select);
 }
 
+static void a_key_outlives_the_statement_that_was_unquoted_for_it(void **state)
+{
+    (void)state;
+    EXPECT(lobs, "u 1,?,? 1,x,reselect",
+           {OP_STRING_BEGIN,
+            " Stmt := 'update " TABLE " a set a.\"A\" = :A where a.\"ID\" = ''1'';';", false},
+           {OP_STRING_WRITE, WRITE("x", 1, 1), false}, {OP_STRING_END, "", false},
+           {OP_STRING_BEGIN,
+            " Stmt := 'update " TABLE " set \"B\" = :LONGER_NAME where \"ID\" = ''1'';';", false});
+}
+
 static void statements_on_large_values_stay_apart(void **state)
 {
     (void)state;
@@ -287,6 +298,7 @@ int main(void)
         cmocka_unit_test(old_rows_show_the_default_that_was_added),
         cmocka_unit_test(an_insert_and_its_follow_ups_are_one_change),
         cmocka_unit_test(only_a_whole_value_is_published),
+        cmocka_unit_test(a_key_outlives_the_statement_that_was_unquoted_for_it),
         cmocka_unit_test(statements_on_large_values_stay_apart),
         cmocka_unit_test(any_text_survives_quoting),
         cmocka_unit_test(the_quick_reader_agrees_with_the_general_one),
