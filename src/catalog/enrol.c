@@ -8,6 +8,7 @@
 #include "catalog/objects.h"
 #include "catalog/survey.h"
 #include "catalog/watch.h"
+#include "mining/miner.h"
 #include "oracle/instance.h"
 
 static void log_chain(const Table *table)
@@ -58,6 +59,25 @@ static bool oldest_open_scn(Catalog *catalog, Scn *scn, Error *err)
     return dictionary_enter(catalog->dictionary, NULL, err) &&
            instance_oldest_open_scn(dictionary_connection(catalog->dictionary), catalog->database,
                                     scn, err);
+}
+
+/* A rewind into logs that are gone would stop the tables that are doing well. */
+static bool check_rewind(Catalog *catalog, Scn from_scn, Error *err)
+{
+    if (!dictionary_enter(catalog->dictionary, NULL, err))
+        return false;
+    if (miner_check_logs(dictionary_connection(catalog->dictionary), catalog->config,
+                         catalog->database, from_scn, err))
+        return true;
+    if (err->code != ERR_LOG_GAP && err->code != ERR_LOG_PURGED)
+        return false;
+    error_record(
+        err, ERR_TABLE_REFUSED,
+        "no table can join now: a transaction that may have changed it has been open since "
+        "SCN %" PRIu64 ", and %s",
+        from_scn, err->cause);
+    return error_remedy(err, "Add the table once that transaction has ended, or restore the log. "
+                             "Until then the earlier selection keeps working.");
 }
 
 /* ---- The whole selection ---- */
@@ -283,8 +303,19 @@ static bool join_newcomer(Survey *survey, Candidate *candidate, Scn scn, Scn fro
     return table_vet(catalog, table, refusal, err) && table_make_fit(catalog, table, err);
 }
 
+static bool has_newcomers(const Enrolment *enrolment)
+{
+    for (size_t i = 0; i < enrolment->catalog->scopes.count; i++)
+        for (size_t j = 0; j < enrolment->surveys[i].candidates.count; j++)
+            if (is_joinable(&enrolment->surveys[i], enrolment->surveys[i].candidates.items[j]))
+                return true;
+    return false;
+}
+
 static bool join_newcomers(Enrolment *enrolment, Scn from_scn, Error *err)
 {
+    if (has_newcomers(enrolment) && !check_rewind(enrolment->catalog, from_scn, err))
+        return false;
     drop_deselected(enrolment->catalog);
     for (size_t i = 0; i < enrolment->catalog->scopes.count; i++) {
         Survey *survey = &enrolment->surveys[i];
@@ -433,7 +464,8 @@ static bool join_late(Survey *survey, uint32_t object_id, Scn scn, Scn from_scn,
     if (table && table->status == TABLE_REMOVED && table->is_exact &&
         definition->object_id != table_newest(table)->shared.object_id)
         return follow_reincarnation(catalog, table, definition->object_id, err);
-    return join_newcomer(survey, candidate, scn, from_scn, err);
+    return check_rewind(catalog, from_scn, err) &&
+           join_newcomer(survey, candidate, scn, from_scn, err);
 }
 
 bool enrol_late(Catalog *catalog, Scope *scope, ObjectName name, uint32_t object_id, Error *err)
@@ -479,15 +511,16 @@ static bool reset(Survey *survey, bool accept_new_target, Scn scn, Scn from_scn,
     Shaped shaped = candidate_shape(survey, candidate);
     bool ok = candidate_check(survey, candidate, &shaped, err);
     shape_free(shaped.shape);
-    if (!ok)
+    const Object *object =
+        intmap_get(&survey->scope->objects, candidate->finding.definition.object_id);
+    bool was_filtered = !object || !object->table;
+    if (!ok || (was_filtered && !check_rewind(catalog, from_scn, err)))
         return false;
     Table *rival = rival_of(survey, candidate);
     if (rival)
         table_remove(catalog, rival, rival->is_exact ? TABLE_REMOVED : TABLE_DESELECTED,
                      "is now captured under another name", NULL);
-    const Object *object =
-        intmap_get(&survey->scope->objects, candidate->finding.definition.object_id);
-    if (!object || !object->table)
+    if (was_filtered)
         rewind_for_newcomers(catalog, from_scn);
     table = join(survey, candidate, scn, (Arrival){.is_restart = true, .holds_rows = true});
     log_warn("%s starts afresh at SCN %" PRIu64

@@ -193,8 +193,8 @@ bool inventory_explain_absence(const Inventory *inventory, const RedoThread *thr
                      thread->number, mark.sequence, mark.first_scn);
 }
 
-bool inventory_locate(const Inventory *inventory, const RedoThread *thread, Scn scn,
-                      uint32_t earlier, LogMark *mark, Error *err)
+bool inventory_locate(const Inventory *inventory, const RedoThread *thread, Scn scn, LogMark *mark,
+                      Error *err)
 {
     const RedoLog *before = NULL;
     const RedoLog *log;
@@ -219,9 +219,7 @@ bool inventory_locate(const Inventory *inventory, const RedoThread *thread, Scn 
         return error_set(err, ERR_LOG_GAP, "no log of thread %u is listed for SCN %" PRIu64,
                          thread->number, scn);
     }
-    for (; earlier && (log = inventory_choose(inventory, thread->number, mark->sequence - 1));
-         earlier--)
-        *mark = (LogMark){log->sequence, log->first_scn, false};
+
     return true;
 }
 

@@ -30,9 +30,9 @@ bool inventory_list_archived(Inventory *inventory, Oracle *oracle, uint16_t thre
                              uint32_t from_sequence, Error *err);
 
 /* Finds the log of a thread that holds an SCN, or the first after it when the thread had no redo
- * then, and goes back by as many of `earlier` logs as are at hand. Needs the whole listing. */
-bool inventory_locate(const Inventory *inventory, const RedoThread *thread, Scn scn,
-                      uint32_t earlier, LogMark *mark, Error *err);
+ * then. Needs the whole listing. */
+bool inventory_locate(const Inventory *inventory, const RedoThread *thread, Scn scn, LogMark *mark,
+                      Error *err);
 
 /* The copy to read, or NULL. */
 const RedoLog *inventory_choose(const Inventory *inventory, uint16_t thread, uint32_t sequence);

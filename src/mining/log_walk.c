@@ -80,12 +80,31 @@ static uint32_t first_wanted(const ThreadWalk *thread, const StreamCursor *curso
     return MIN(wanted ? wanted : UINT32_MAX, thread->mark.sequence - overlaps);
 }
 
+/* A search for a transaction's beginning goes only as far back as logs are at hand. */
+static void look_back(LogWalk *walk, const RedoThread *now)
+{
+    LogMark start = {0};
+    Error gone;
+    inventory_locate(&walk->inventory, now, walk->rewind_scn, &start, &gone);
+    uint32_t lowest = start.sequence - MIN(start.sequence, walk->rewind_logs);
+    LogMark *mark = &find_thread(walk, now->number)->mark;
+    const RedoLog *log;
+    while (mark->sequence > lowest &&
+           (log = inventory_choose(&walk->inventory, now->number, mark->sequence - 1)))
+        *mark = (LogMark){log->sequence, log->first_scn, false};
+}
+
 static bool place(LogWalk *walk, Oracle *oracle, const RedoThread *thread, Error *err)
 {
+    if (!inventory_list_archived(&walk->inventory, oracle, thread->number, 0, err))
+        return false;
+    if (walk->rewind_logs && find_thread(walk, thread->number)) {
+        look_back(walk, thread);
+        return true;
+    }
     LogMark mark;
-    Scn scn = walk->rewind_scn ? walk->rewind_scn : walk->watermark;
-    if (!inventory_list_archived(&walk->inventory, oracle, thread->number, 0, err) ||
-        !inventory_locate(&walk->inventory, thread, scn, walk->rewind_logs, &mark, err))
+    if (!inventory_locate(&walk->inventory, thread,
+                          walk->rewind_scn ? walk->rewind_scn : walk->watermark, &mark, err))
         return false;
     if (!find_thread(walk, thread->number))
         VEC_PUSH(walk->threads, (ThreadWalk){.thread = thread->number});
@@ -220,7 +239,7 @@ bool log_walk_plan(LogWalk *walk, const StreamCursor *cursor, uint32_t max_logs,
     const RedoThreads *threads = &walk->inventory.threads;
     /* One SCN range cannot end at a log boundary of several threads. */
     if (walk->inventory.by_range && log_walk_is_merging(walk))
-        max_logs = UINT32_MAX / 2;
+        max_logs = LOG_WALK_ALL_LOGS;
     Scn horizon = find_horizon(walk, max_logs);
     step->logs.count = 0;
     for (size_t i = 0; i < threads->count; i++) {

@@ -4,6 +4,8 @@
 #include "mining/inventory.h"
 #include "mining/stream_cursor.h"
 
+enum { LOG_WALK_ALL_LOGS = INT32_MAX };
+
 typedef struct ThreadWalk {
     uint16_t thread;
     LogMark mark;       /* the first log that is not finished */

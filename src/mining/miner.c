@@ -395,16 +395,20 @@ void miner_set_filter(Miner *miner, const ObjectFilter *filter)
     pthread_mutex_unlock(&miner->filter_lock);
 }
 
-bool miner_check_start(Oracle *oracle, const Config *config, const Database *database,
-                       const Position *position, Error *err)
+bool miner_check_logs(Oracle *oracle, const Config *config, const Database *database, Scn from_scn,
+                      Error *err)
 {
     LogWalk walk;
     MiningStep step = {0};
     StreamCursor *cursor = stream_cursor_new();
-    log_walk_init(&walk, config, database, position);
+    log_walk_init(&walk, config, database, &(Position){.rewind_scn = from_scn});
     bool ok = inventory_read_threads(&walk.inventory, oracle, err) &&
-              log_walk_list(&walk, oracle, cursor, err) &&
-              log_walk_plan(&walk, cursor, 1, false, &step, err);
+              log_walk_list(&walk, oracle, cursor, err);
+    /* A plan ends before a hole, and the next one fails at it. */
+    for (int pass = 0; ok && pass < 2; pass++) {
+        ok = log_walk_plan(&walk, cursor, LOG_WALK_ALL_LOGS, false, &step, err);
+        log_walk_finish(&walk, cursor, &step);
+    }
     VEC_FREE(step.logs);
     stream_cursor_free(cursor);
     log_walk_free(&walk);

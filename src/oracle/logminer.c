@@ -202,6 +202,12 @@ static bool read_row(LogMiner *miner, uint32_t at, MinedRow *row, Str *texts, Er
     for (RowText i = ROW_OWNER; i < ROW_TEXT_COUNT && str_split(&facts, '"', &texts[i]);)
         i++;
 
+    if (database->is_root && row->xid.container == 0 && mined_row_is_dml(row)) {
+        error_record(err, ERR_CORRUPTION,
+                     "the change at SCN %" PRIu64 " has no SRC_CON_UID, so its PDB is unknown",
+                     row->scn);
+        return error_remedy(err, "Switch cdc.mining.dictionary, or connect to the PDB itself.");
+    }
     Str rs_id = cursor_text(&columns[MINED_RS_ID][at]);
     if (rs_id.len && !redo_address_parse(rs_id, &row->address))
         return error_set(err, ERR_CORRUPTION, "the row at SCN %" PRIu64 " has the RS_ID \"%.*s\"",

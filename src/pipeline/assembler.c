@@ -49,10 +49,11 @@ static bool check_whole(Assembler *assembler, const HeldCommit *commit, Error *e
     bool needs_proof = commit->scn <= position->prove_until_scn || (txn && txn->must_show_start);
     if (!needs_proof || (txn && txn->note.saw_start))
         return true;
-    if (!position->has_looked_back) {
+    int64_t lookback_logs = config_int(assembler->config, OPT_START_LOOKBACK_LOGS);
+    if (!position->has_looked_back && lookback_logs) {
         position->has_looked_back = true;
         position->rewind_scn = position->start_scn;
-        position->rewind_logs = (uint32_t)config_int(assembler->config, OPT_START_LOOKBACK_LOGS);
+        position->rewind_logs = (uint32_t)lookback_logs;
         assembler->progress->voids_journals = true;
         return error_set(err, ERR_MINE_AGAIN,
                          "transaction " XID_FORMAT " began before the start SCN's log",

@@ -7,6 +7,8 @@
 #include "model/identity.h"
 #include "oracle/instance.h"
 
+enum { STANDBY_PROOF_SCNS = 100000000 };
+
 static bool check_continuity(Oracle *oracle, const Database *database, const Stored *stored,
                              Error *err)
 {
@@ -90,12 +92,12 @@ static bool choose_start(Source *source, const Config *config, Oracle *oracle, S
     bool ok = instance_current_scn(oracle, &position->rewind_scn, err) &&
               read_chosen_scn(config, stored, position->rewind_scn, &chosen, err) &&
               instance_open_transactions(oracle, &source->database, &open, err);
-    /* A standby does not know the primary's open transactions. */
-    bool is_standby = !str_same(source->database.role, "PRIMARY");
+
     if (ok && chosen)
         ok = instance_current_scn(oracle, &position->prove_until_scn, err);
-    if (is_standby)
-        position->prove_until_scn = SCN_MAX;
+    /* A standby does not know the primary's open transactions, nor so when they have all ended. */
+    if (!str_same(source->database.role, "PRIMARY"))
+        position->prove_until_scn = position->rewind_scn + STANDBY_PROOF_SCNS;
     position->start_scn = chosen;
     ok = ok && start_catalog(source, &position->start_scn, err);
     position->watermark = position->start_scn;
@@ -114,7 +116,7 @@ static bool choose_start(Source *source, const Config *config, Oracle *oracle, S
 static bool check_first_logs(const Source *source, const Config *config, Oracle *oracle,
                              const Position *position, Error *err)
 {
-    if (miner_check_start(oracle, config, &source->database, position, err))
+    if (miner_check_logs(oracle, config, &source->database, position->rewind_scn, err))
         return true;
     if (err->code != ERR_LOG_GAP && err->code != ERR_LOG_PURGED)
         return false;

@@ -32,6 +32,8 @@ CRAMPED = {
     "txjournal_threshold_events": 5,
     "eos_split_max_records": 5,
 }
+# Many small chunks, so that snapshots last through many kills.
+SNAPSHOTS = {"snapshot_mode": "initial", "snapshot_chunk_rows": 10, "snapshot_threads": 2}
 # Every unkind behaviour that leaves the right records knowable.
 UNKIND = {
     "log_bytes": 30000,

@@ -10,7 +10,7 @@ from pathlib import Path
 from support.database import Database
 from support.tap import Tap
 
-from harness.crash import UNKIND, Crashes
+from harness.crash import SNAPSHOTS, UNKIND, Crashes
 
 ROUNDS = 25
 # The database, redotap's settings, and the workload.
@@ -20,6 +20,8 @@ SETTINGS = [
     ({"threads": 2}, {}, {"ddl": True, "threads": 2}),
     ({"pdbs": ["ONE", "TWO"]}, {}, {"ddl": True}),
     ({"topology": "pdb"}, {}, {"ddl": True}),
+    ({}, SNAPSHOTS, {"ddl": True, "initial_rows": 300}),
+    ({"pdbs": ["ONE", "TWO"]}, SNAPSHOTS, {"ddl": True, "initial_rows": 200}),
     ({"partial_xids": "always", "undo_before_row": True}, {}, {}),
 ]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.crash import UNKIND, Crashes, kill_at_each_write
+from harness.crash import SNAPSHOTS, UNKIND, Crashes, kill_at_each_write
 
 pytestmark = pytest.mark.sim(**UNKIND)
 ROUNDS = 12
@@ -37,6 +37,15 @@ def test_with_two_pdbs_that_share_names_and_ids(db, tap, dictionary):
 @pytest.mark.sim(topology="pdb")
 def test_in_range_mode(db, tap):
     survive(db, tap, seed=5, ddl=True)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize(("seed", "threads"), [(8, 1), (9, 2)])
+def test_with_snapshots(db, tap, seed, threads):
+    if threads > 1:
+        db.sim.thread(2, "enable")
+    survive(db, tap.configure(**SNAPSHOTS), seed, ddl=True, threads=threads, initial_rows=300)
+    assert sum(change["op"] == "r" for change in tap.changes()) > 30
 
 
 @pytest.mark.parametrize("action", ["before", "torn"])

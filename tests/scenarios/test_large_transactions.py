@@ -161,3 +161,15 @@ def test_a_transaction_that_the_database_has_forgotten_is_reported(db, tap, acti
     assert tap.wait_for_event("transaction-orphaned")[0]["rows"] == 1
     tap.wait_until(lambda: tap.status()["open_transactions"] == [])
     assert tap.brief() == []
+
+
+def test_a_table_cannot_join_while_that_would_need_purged_logs(db, tap, journaled):
+    db.sim.purge_archive()
+    db.create_user("OTHER")
+    db.session("OTHER").sql(T)
+    selection = tap.settings["cdc.tables.include"]
+    assert "no table can join now" in tap.configure(tables_include=".*").once(status=2).stderr
+    db.sql(FINISH)
+    tap.configure(tables_include=selection).once()
+    assert keys(tap) == journaled
+    assert "capturing 2 tables" in tap.configure(tables_include=".*").once().stderr
