@@ -11,7 +11,7 @@ define build
 @cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all install package tools asan tsan fuzzers fuzz demo lint test soak bench clean
+.PHONY: all reference test-oracle install package tools asan tsan fuzzers fuzz demo lint test soak bench clean
 
 all:
 	@scripts/install-deps build
@@ -48,6 +48,13 @@ lint: tools all
 
 test: tools asan tsan fuzzers
 	@scripts/run-tests
+
+test-oracle: tools all
+	@scripts/test-oracle $(TESTS)
+
+reference: all
+	@scripts/install-deps demo
+	@scripts/reference build/redotap docs/reference
 
 soak: tools all
 	PYTHONPATH=sim:tests $(PYTHON) -m harness.soak $(SOAK)
