@@ -1,6 +1,7 @@
 """The fixtures of every test that runs the binary: `db`, `tap`, `dictionary` and `topology`."""
 
 import pytest
+from support import grammar
 from support.database import TOPOLOGIES, Database
 from support.tap import Tap
 
@@ -36,6 +37,9 @@ def db(request, tmp_path):
     database = Database(tmp_path / "db", **settings)
     yield database
     database.close()
+    # Whatever SQL any scenario makes redotap send is checked here, in the process that ran it.
+    faults = {sql: grammar.fault(sql) for sql in database.product_statements()}
+    assert not {sql: fault for sql, fault in faults.items() if fault}
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ one door to what only the simulator can do, and skips the test on a real databas
 """
 
 import functools
-import os
 
 import oracledb
 import pytest
 from orasim import script
 from orasim.client import Simulator, client_directory
 
-REAL_DSN = os.environ.get("REDOTAP_ORACLE_DSN")
+from support import real
+
 PASSWORD = "Scratch_pw_1"
 TOPOLOGIES = ("noncdb", "root", "pdb")
 
@@ -21,15 +21,15 @@ TOPOLOGIES = ("noncdb", "root", "pdb")
 def load_client():
     oracledb.defaults.fetch_decimals = True
     oracledb.init_oracle_client(
-        lib_dir=os.environ.get("REDOTAP_ORACLE_CLIENT_DIR") if REAL_DSN else str(client_directory())
+        lib_dir=real.setting("CLIENT_DIR") if real.is_given() else str(client_directory())
     )
 
 
 class Session:
     """One database session. Nothing commits unless the SQL says so."""
 
-    def __init__(self, connection):
-        self.connection = connection
+    def __init__(self, connection, execute=oracledb.Cursor.execute):
+        self.connection, self._execute = connection, execute
 
     def sql(self, text, **binds):
         """Runs statements that end in semicolons, and gives the rows of the last query."""
@@ -37,7 +37,7 @@ class Session:
         with self.connection.cursor() as cursor:
             for step in script.split(text):
                 if step.sql:
-                    cursor.execute(step.sql, binds)
+                    self._execute(cursor, step.sql, binds)
                     rows = cursor.fetchall() if cursor.description else rows
         return rows
 
@@ -51,16 +51,31 @@ class Session:
 class Database:
     """`topology` says how redotap connects: to a non-CDB, a CDB's root, or inside a PDB."""
 
-    def __init__(self, directory, topology="noncdb", pdbs=(), **switches):
+    def __init__(self, directory, topology=None, pdbs=(), **switches):
+        """With no topology, it is the plainest that the database has."""
         load_client()
-        self.topology = "root" if pdbs and topology == "noncdb" else topology
-        self.pdbs = list(pdbs) or ([] if self.topology == "noncdb" else ["PDB1"])
+        self.is_real = real.is_given()
+        self._connections, self._users, self._main = [], {"SYS", "SYSTEM"}, None
+        if self.is_real:
+            self._attach(directory, topology, pdbs or switches)
+        else:
+            self.topology = (
+                "root" if pdbs and topology in (None, "noncdb") else topology or "noncdb"
+            )
+            self.pdbs = list(pdbs) or ([] if self.topology == "noncdb" else ["PDB1"])
+            self._server = Simulator.start(directory, self.pdbs, **switches)
         self.pdb = self.pdbs[0] if self.pdbs else None
-        self._simulator = Simulator.start(directory, self.pdbs, **switches)
-        self._connections = []
-        self._main = None
         for pdb in self.pdbs or [None]:
             self.create_user("APP", pdb)
+
+    def _attach(self, directory, topology, wishes):
+        if wishes:
+            pytest.skip("it sets up the simulator")
+        self._server = real.RealOracle(directory)
+        self.topology = topology or self._server.topologies[0]
+        if self.topology not in self._server.topologies:
+            pytest.skip(f"the database has no {topology} topology")
+        self.pdbs = [self._server.pdb] if self._server.pdb else []
 
     def close(self):
         for connection in self._connections:
@@ -68,32 +83,60 @@ class Database:
                 connection.close()
             except oracledb.Error:
                 continue  # The test may have killed it.
-        self._simulator.stop()
+        self._server.stop()
 
     @property
     def sim(self):
-        return self._simulator
+        if self.is_real:
+            pytest.skip("it drives the simulator")
+        return self._server
+
+    def product_statements(self):
+        """The distinct SQL that anyone but the test sent. Only a simulator keeps it."""
+        logged = [] if self.is_real else self._server.statements()
+        return {entry["sql"] for entry in logged if entry["user"] not in self._users}
 
     @property
     def properties(self):
         """The file with redotap's connection settings."""
-        return self._simulator.properties(self.pdb if self.topology == "pdb" else None)
+        return self._server.properties(self.pdb if self.topology == "pdb" else None)
 
     def connect(self, user, password, pdb):
-        connection = oracledb.connect(user=user, password=password, dsn=self._simulator.dsn(pdb))
+        connection = oracledb.connect(user=user, password=password, dsn=self._server.dsn(pdb))
         self._connections.append(connection)
+        if self.is_real:
+            return Session(connection, functools.partial(self._server.execute, pdb=pdb))
         return Session(connection)
+
+    def capture_session(self):
+        """A new session of the user that redotap logs on as, in the same container."""
+        pdb = self.pdb if self.topology == "pdb" else None
+        if self.is_real:
+            return self.connect(*self._server.capture_user(pdb), pdb)
+        return self.connect("C##REDOTAP" if self.topology == "root" else "REDOTAP", "redotap", pdb)
 
     def admin(self, pdb=None):
         """A new administrator's session, in the root unless a PDB is named."""
-        return self.connect("SYSTEM", "oracle", pdb)
+        user, password = self._server.administrator if self.is_real else ("SYSTEM", "oracle")
+        return self.connect(user, password, pdb)
 
     def create_user(self, name, pdb=None):
         """A schema that may do anything, in the first PDB unless another is named."""
+        self._users.add(name.upper())
         self.admin(pdb or self.pdb).sql(
             f"CREATE USER {name} IDENTIFIED BY {PASSWORD} QUOTA UNLIMITED ON USERS;"
             f"GRANT DBA TO {name};"
         )
+
+    def common_user(self, name):
+        """A session, at the root, of a new user who may mine and has no CONTAINER_DATA."""
+        self._users.add(name)
+        self.admin().sql(
+            f"CREATE USER {name} IDENTIFIED BY {PASSWORD} CONTAINER=ALL;"
+            "GRANT CREATE SESSION, LOGMINING, EXECUTE_CATALOG_ROLE, SELECT_CATALOG_ROLE,"
+            f" SELECT ANY TRANSACTION TO {name} CONTAINER=ALL;"
+        )
+        return self.connect(name, PASSWORD, None)
 
     def session(self, user="APP", pdb=None):
         """A new session of a schema made by create_user."""
