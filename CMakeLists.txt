@@ -40,8 +40,11 @@ set(fuzz_sources ${core_sources})
 list(FILTER fuzz_sources INCLUDE REGEX "_fuzz\\.c$")
 list(FILTER core_sources EXCLUDE REGEX "(_test|_fuzz|/cli/main)\\.c$")
 
+include(cmake/page.cmake)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
+set_source_files_properties(src/console/server.c PROPERTIES
+                            INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR}/generated)
 target_compile_definitions(core PUBLIC REDOTAP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(core PUBLIC odpic PkgConfig::LIBS Threads::Threads m)
 

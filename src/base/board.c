@@ -40,6 +40,14 @@ void board_post(const char *section, json_t *value)
     pthread_mutex_unlock(&lock);
 }
 
+bool board_has(const char *section)
+{
+    pthread_mutex_lock(&lock);
+    bool has = json_object_get(sections, section) != NULL;
+    pthread_mutex_unlock(&lock);
+    return has;
+}
+
 json_t *board_copy(void)
 {
     pthread_mutex_lock(&lock);

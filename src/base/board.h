@@ -5,6 +5,7 @@
 
 /* Replaces a section and releases the value. NULL removes the section. */
 void board_post(const char *section, json_t *value);
+bool board_has(const char *section);
 /* All sections, as one object that the caller releases. */
 json_t *board_copy(void);
 

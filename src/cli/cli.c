@@ -130,7 +130,7 @@ static bool parse(CommandLine *line, Error *err)
     return true;
 }
 
-static void configure_log(const Config *config)
+void cli_configure_log(const Config *config)
 {
     static const char *const levels[] = {"debug", "info", "warn", "error"};
     LogLevel least = LOG_DEBUG;
@@ -156,7 +156,7 @@ static bool run_command_line(CommandLine *line, Error *err)
     VEC_FREE(problems);
     if (!config)
         return false;
-    configure_log(config);
+    cli_configure_log(config);
     invocation->config = config;
     bool ok = line->command->run(invocation, err);
     config_free(config);

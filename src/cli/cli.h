@@ -50,6 +50,8 @@ int cli_main(int argc, char **argv);
 bool cli_has(const Invocation *invocation, const char *flag);
 /* The last value given, or NULL. */
 const char *cli_value(const Invocation *invocation, const char *flag);
+/* Applies cdc.log.*. It is done already unless the command loads its own configuration. */
+void cli_configure_log(const Config *config);
 /* Prints a report, indented, and releases it. */
 void cli_print_json(json_t *report);
 /* A latch that SIGINT and SIGTERM set from now on. A second signal ends the process at once. Call

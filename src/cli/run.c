@@ -1,5 +1,6 @@
 #include "pipeline/run.h"
 #include "cli/cli.h"
+#include "console/console.h"
 
 static bool run(const Invocation *invocation, Error *err)
 {
@@ -9,7 +10,10 @@ static bool run(const Invocation *invocation, Error *err)
         .record_dir = cli_value(invocation, "--record"),
         .stop = cli_stop_on_signal(),
     };
-    return run_pipeline(&settings, err);
+    if (!config_is_set(settings.config, OPT_HTTP_LISTEN))
+        return run_pipeline(&settings, err);
+    return console_serve(
+        &(ConsoleSettings){settings.config, &invocation->sources, &settings, settings.stop}, err);
 }
 
 const Command run_command = {

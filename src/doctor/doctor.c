@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "doctor/exam.h"
 #include "doctor/setup.h"
+#include "oracle/instance.h"
 #include "sink/sink.h"
 
 enum { ORA_NO_CREATE_SESSION = 1045, ORA_ACCOUNT_LOCKED = 28000 };
@@ -163,6 +164,19 @@ json_t *doctor_greet(const Config *config, Error *err)
     }
     visit_close(&visit);
     return report;
+}
+
+bool doctor_check_scn(const Config *config, Scn scn, Error *err)
+{
+    Visit visit = {0};
+    Scn now = 0;
+    bool ok = visit_connect(&visit, config, err) && instance_current_scn(visit.oracle, &now, err);
+    visit_close(&visit);
+    if (!ok || scn <= now)
+        return ok;
+    error_record(err, ERR_USAGE, "SCN %" PRIu64 " is ahead of the database, which is at %" PRIu64,
+                 scn, now);
+    return error_remedy(err, "Give an earlier one. Nothing was changed.");
 }
 
 static void make_error(const Diagnosis *found, Error *err)

@@ -9,6 +9,8 @@
 json_t *doctor_report(const Config *config);
 /* Only logs on, and describes the database. */
 json_t *doctor_greet(const Config *config, Error *err);
+/* Refuses an SCN that the database has not reached. */
+bool doctor_check_scn(const Config *config, Scn scn, Error *err);
 
 /* The checks of the database that block a start; the catalog makes those of the tables. A pipeline
  * that has a position skips those about keeping archives, as refusing to run would only lose more

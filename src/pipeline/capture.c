@@ -98,6 +98,7 @@ static void report(Capture *capture, const Position *position)
     for (size_t i = 0; i < position->notes.count; i++)
         if (position->notes.items[i].kind == NOTE_OPEN)
             needed_age = MAX(needed_age, now - position->notes.items[i].first_time);
+    metric_set(METRIC_REPORTED_TIME, (uint64_t)now);
     metric_set(METRIC_LAG_SECONDS, (uint64_t)lag);
     metric_set(METRIC_NEEDED_LOG_AGE_SECONDS, (uint64_t)needed_age);
     metric_set(METRIC_WATERMARK_SCN, position->watermark);
@@ -128,6 +129,7 @@ static void keep_house(Capture *capture)
 static bool move_on(Capture *capture, Error *err)
 {
     Snapshots *snapshots = capture->stream->publisher.snapshots;
+    metric_set(METRIC_PAUSED, snapshots->is_stream_paused);
     if (snapshots->is_stream_paused) {
         latch_wait((Latch *)capture->stop, GROUP_LINGER_MS);
         return true;

@@ -1,0 +1,282 @@
+#include "console/api.h"
+
+#include <unistd.h>
+
+#include "base/board.h"
+#include "base/log.h"
+#include "base/retry.h"
+#include "catalog/report.h"
+#include "console/workbench.h"
+#include "doctor/doctor.h"
+#include "doctor/setup.h"
+#include "pipeline/reset.h"
+#include "pipeline/signal_socket.h"
+#include "pipeline/status.h"
+#include "pipeline/stored.h"
+
+/* The configuration that a route is given. */
+typedef enum Needs {
+    NEEDS_NOTHING,
+    NEEDS_DRAFT,    /* the saved one, with the request's "settings" on top */
+    NEEDS_PIPELINE, /* the running pipeline's, or else the saved one */
+} Needs;
+
+typedef struct Call {
+    Api *api;
+    const Config *config;
+    const json_t *body;
+} Call;
+
+struct Route {
+    const char *method;
+    const char *path;
+    Needs needs;
+    Lane lane;
+    json_t *(*answer)(const Call *call, Error *err);
+};
+
+static json_t *say(const char *message)
+{
+    return json_pack("{so}", "message", json_text(message));
+}
+
+/* ---- Setting up ---- */
+
+static json_t *get_config(const Call *call, Error *err)
+{
+    (void)err;
+    return workbench_describe(call->api->sources);
+}
+
+static json_t *put_config(const Call *call, Error *err)
+{
+    if (!workbench_save(call->api->sources, json_object_get(call->body, "settings"), err))
+        return NULL;
+    log_info("the console saved the configuration");
+    return workbench_describe(call->api->sources);
+}
+
+static json_t *try_connection(const Call *call, Error *err)
+{
+    return doctor_greet(call->config, err);
+}
+
+static json_t *list_tables(const Call *call, Error *err)
+{
+    OracleClient *client = oracle_client_new(call->config, err);
+    json_t *report = client ? report_tables(call->config, client, err) : NULL;
+    oracle_client_free(client);
+    return report;
+}
+
+static json_t *resolve_names(const Call *call, Error *err)
+{
+    const json_t *asked = json_object_get(call->body, "names");
+    VEC(const char *) names = {0};
+    for (size_t i = 0; json_is_string(json_array_get(asked, i)); i++)
+        VEC_PUSH(names, json_string_value(json_array_get(asked, i)));
+    bool ok = !asked || (json_is_array(asked) && names.count == json_array_size(asked)) ||
+              error_set(err, ERR_USAGE, "\"names\" must be a list of strings");
+    OracleClient *client = ok ? oracle_client_new(call->config, err) : NULL;
+    json_t *report =
+        client ? report_names(call->config, client, names.items, names.count, err) : NULL;
+    oracle_client_free(client);
+    VEC_FREE(names);
+    return report;
+}
+
+static json_t *run_doctor(const Call *call, Error *err)
+{
+    (void)err;
+    return doctor_report(call->config);
+}
+
+static json_t *write_setup_sql(const Call *call, Error *err)
+{
+    Buf script = {0};
+    bool ok = setup_write(call->config, &(SetupRequest){0}, &script, err);
+    json_t *report = ok ? json_pack("{so}", "sql", json_text(buf_cstr(&script))) : NULL;
+    buf_free(&script);
+    return report;
+}
+
+/* ---- Operating ---- */
+
+static uint64_t total_changes(const json_t *report)
+{
+    uint64_t total = 0;
+    const char *table;
+    json_t *counts;
+    json_object_foreach(json_object_get(report, "changes"), table, counts)
+    {
+        const char *op;
+        const json_t *count;
+        json_object_foreach(counts, op, count) total += (uint64_t)json_integer_value(count);
+    }
+    return total;
+}
+
+static json_t *get_status(const Call *call, Error *err)
+{
+    Api *api = call->api;
+    Phase phase = monitor_phase(api->monitor);
+    json_t *report = status_report(call->config, err);
+    /* A destination that is down must not hide what the pipeline says about it. */
+    if (!report)
+        report = json_pack("{ss so}", "state", "unknown", "unreadable", retry_describe(err));
+    bool is_here = phase >= PHASE_STARTING;
+    bool is_elsewhere =
+        !is_here && json_get_int(report, "pid") && json_get_int(report, "pid") != getpid();
+    if (is_elsewhere)
+        monitor_sample(api->monitor, (uint64_t)json_get_int(report, "lag_seconds"),
+                       total_changes(report));
+    else if (phase != PHASE_STOPPED)
+        json_object_set_new(report, "state", json_string(phase_name(phase)));
+    if (phase == PHASE_FAILED && !is_elsewhere)
+        json_object_set_new(report, "last_stop", runner_failure(api->runner));
+    int64_t retention = monitor_retention_seconds(api->monitor);
+    int64_t margin = retention - (int64_t)monitor_metric(METRIC_NEEDED_LOG_AGE_SECONDS);
+    json_object_update_new(report, json_pack("{sb sb so so}", "elsewhere", is_elsewhere, "can_stop",
+                                             is_here && runner_outlives_pipeline(api->runner),
+                                             "purge_margin_seconds",
+                                             retention ? json_integer(margin) : json_null(),
+                                             "history", monitor_history(api->monitor)));
+    return report;
+}
+
+static json_t *get_log(const Call *call, Error *err)
+{
+    (void)call;
+    (void)err;
+    Buf text = {0};
+    log_recent(&text);
+    json_t *report = json_pack("{so}", "text", json_text(buf_cstr(&text)));
+    buf_free(&text);
+    return report;
+}
+
+/* Kafka and PostgreSQL would let a second owner fence the first. */
+static bool check_nobody_runs(const Config *config, Error *err)
+{
+    char *path = stored_board_path(config);
+    json_t *board = board_read(path);
+    bool ok = !board || error_set(err, ERR_FENCED, "the pipeline is running already, in process %d",
+                                  (int)json_get_int(board, "pid"));
+    json_decref(board);
+    free(path);
+    return ok;
+}
+
+static json_t *start(const Call *call, Error *err)
+{
+    Config *config = workbench_load(call->api->sources, NULL, err);
+    if (!config || !check_nobody_runs(config, err)) {
+        config_free(config);
+        return NULL;
+    }
+    return runner_start_take(call->api->runner, config, err) ? say("The pipeline is starting.")
+                                                             : NULL;
+}
+
+static json_t *stop(const Call *call, Error *err)
+{
+    return runner_stop(call->api->runner, err) ? say("The pipeline has stopped.") : NULL;
+}
+
+static json_t *send_signal(const Call *call, Error *err)
+{
+    return signal_send(call->config, call->body, err);
+}
+
+static bool keep_consequences(void *message, const char *consequences, Error *err)
+{
+    (void)err;
+    buf_add(message, str_trim(str_of(consequences)));
+    return true;
+}
+
+static bool read_reset(const json_t *body, ResetRequest *request, Error *err)
+{
+    const json_t *scn = json_object_get(body, "scn");
+    request->table = json_get_text(body, "table");
+    request->accept_new_target = json_get_bool(body, "accept_new_target");
+    request->kind = scn ? RESET_SCN : request->table ? RESET_TABLE : RESET_ALL;
+    if (json_get_bool(body, "all") + (scn != NULL) + (request->table != NULL) != 1)
+        return error_set(err, ERR_USAGE, "give one of \"all\", \"scn\" and \"table\"");
+    if (scn && (!str_to_u64(str_of(json_string_value(scn)), &request->scn) || !request->scn))
+        return error_set(err, ERR_USAGE, "\"scn\" must be a string of digits, above 0");
+    return json_get_bool(body, "confirm") ||
+           error_set(err, ERR_USAGE, "a reset discards state, so it needs \"confirm\": true");
+}
+
+static json_t *reset(const Call *call, Error *err)
+{
+    Buf message = {0};
+    ResetRequest request = {.confirm = keep_consequences, .context = &message};
+    if (!read_reset(call->body, &request, err) ||
+        (request.kind == RESET_SCN && !doctor_check_scn(call->config, request.scn, err)))
+        return NULL;
+    runner_hold(call->api->runner);
+    bool ok = reset_pipeline(call->config, &request, err);
+    if (ok)
+        log_warn("reset through the console: %s", buf_cstr(&message));
+    bool restarts = runner_release(call->api->runner);
+    json_t *answer =
+        ok ? json_pack("{so sb}", "message", json_text(buf_cstr(&message)), "restarted", restarts)
+           : NULL;
+    buf_free(&message);
+    return answer;
+}
+
+static const Route routes[] = {
+    {"GET", "/api/config", NEEDS_NOTHING, LANE_FREE, get_config},
+    {"PUT", "/api/config", NEEDS_NOTHING, LANE_ACTING, put_config},
+    {"POST", "/api/connection", NEEDS_DRAFT, LANE_PROBING, try_connection},
+    {"POST", "/api/tables", NEEDS_DRAFT, LANE_PROBING, list_tables},
+    {"POST", "/api/resolve", NEEDS_DRAFT, LANE_PROBING, resolve_names},
+    {"POST", "/api/doctor", NEEDS_DRAFT, LANE_PROBING, run_doctor},
+    {"POST", "/api/setup-sql", NEEDS_DRAFT, LANE_PROBING, write_setup_sql},
+    {"GET", "/api/status", NEEDS_PIPELINE, LANE_READING, get_status},
+    {"GET", "/api/log", NEEDS_NOTHING, LANE_FREE, get_log},
+    {"POST", "/api/start", NEEDS_NOTHING, LANE_ACTING, start},
+    {"POST", "/api/stop", NEEDS_NOTHING, LANE_ACTING, stop},
+    {"POST", "/api/signal", NEEDS_PIPELINE, LANE_FREE, send_signal},
+    {"POST", "/api/reset", NEEDS_PIPELINE, LANE_ACTING, reset},
+};
+
+void api_init(Api *api, const ConfigSources *sources, Runner *runner, Monitor *monitor)
+{
+    *api = (Api){sources, runner, .monitor = monitor};
+    for (Lane lane = 0; lane < LANE_FREE; lane++)
+        pthread_mutex_init(&api->lanes[lane], NULL);
+}
+
+const Route *api_route(const char *method, const char *path, bool *path_exists)
+{
+    *path_exists = false;
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        *path_exists |= str_same(routes[i].path, path);
+        if (str_same(routes[i].path, path) && str_same(routes[i].method, method))
+            return &routes[i];
+    }
+    return NULL;
+}
+
+json_t *api_call(Api *api, const Route *route, const json_t *body, Error *err)
+{
+    pthread_mutex_t *lock = route->lane == LANE_FREE ? NULL : &api->lanes[route->lane];
+    if (lock)
+        pthread_mutex_lock(lock);
+    Call call = {api, route->needs == NEEDS_PIPELINE ? runner_config(api->runner) : NULL, body};
+    Config *loaded = NULL;
+    if (route->needs != NEEDS_NOTHING && !call.config)
+        call.config = loaded = workbench_load(
+            api->sources, route->needs == NEEDS_DRAFT ? json_object_get(body, "settings") : NULL,
+            err);
+    json_t *answer =
+        call.config || route->needs == NEEDS_NOTHING ? route->answer(&call, err) : NULL;
+    config_free(loaded);
+    if (lock)
+        pthread_mutex_unlock(lock);
+    return answer;
+}

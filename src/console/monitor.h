@@ -1,0 +1,38 @@
+/* monitor.h: what the console keeps of a pipeline between requests: a history for the charts, and
+ * figures that take the database or the destination to learn. It has a thread for those, so that a
+ * scrape never waits on either. Safe on any thread. */
+#pragma once
+#include "base/metrics.h"
+#include "console/runner.h"
+
+typedef struct Monitor Monitor;
+
+/* Borrows the runner. */
+Monitor *monitor_start(Runner *runner);
+void monitor_stop(Monitor *monitor);
+
+/* Adds a point to the history, unless this second has one. `changes` is a running total. */
+void monitor_sample(Monitor *monitor, uint64_t lag_seconds, uint64_t changes);
+/* The last quarter of an hour, as [seconds since 1970, lag, changes a second], oldest first. */
+json_t *monitor_history(Monitor *monitor);
+
+typedef enum Phase {
+    PHASE_STOPPED,
+    PHASE_FAILED,
+    PHASE_STARTING,
+    PHASE_WAITING,
+    PHASE_PAUSED,
+    PHASE_RUNNING,
+    PHASE_COUNT
+} Phase;
+
+/* Of the pipeline in this process. */
+Phase monitor_phase(Monitor *monitor);
+const char *phase_name(Phase phase);
+
+/* A metric's value. The ages among them go on growing while the pipeline is too stuck to report. */
+uint64_t monitor_metric(Metric metric);
+/* How long the database keeps archived logs; 0 when that is not known. */
+int64_t monitor_retention_seconds(Monitor *monitor);
+/* An array with the `name`, `state` and `path` of each table, a minute old at most. */
+json_t *monitor_tables(Monitor *monitor);

@@ -1,0 +1,94 @@
+#include "console/prometheus.h"
+
+#include <inttypes.h>
+
+#include "pipeline/tally.h"
+
+#define COUNTER "counter"
+#define GAUGE "gauge"
+
+static const struct {
+    const char *name;
+    const char *kind;
+    const char *meaning;
+} plain_metrics[] = {
+#define X(name, text, kind, meaning) {text, kind, meaning},
+#include "base/metrics.def"
+#undef X
+};
+
+static void introduce(Buf *out, const char *name, const char *kind, const char *meaning)
+{
+    buf_printf(out, "# HELP redotap_%s %s\n# TYPE redotap_%s %s\n", name, meaning, name, kind);
+}
+
+static void add_table_label(Buf *out, const char *metric, const char *table)
+{
+    buf_printf(out, "redotap_%s{table=\"", metric);
+    for (const char *c = table; *c; c++) {
+        if (strchr("\\\"\n", *c))
+            buf_add_char(out, '\\');
+        buf_add_char(out, (char)(*c == '\n' ? 'n' : *c));
+    }
+    buf_add_char(out, '"');
+}
+
+static void write_changes(Buf *out)
+{
+    json_t *tables = tally_tables();
+    const char *table;
+    json_t *counts;
+    introduce(out, "table_changes_total", COUNTER, "Records delivered, by table and operation.");
+    json_object_foreach(tables, table, counts)
+    {
+        const char *op;
+        const json_t *count;
+        json_object_foreach(counts, op, count)
+        {
+            add_table_label(out, "table_changes_total", table);
+            buf_printf(out, ",op=\"%s\"} %lld\n", op, json_integer_value(count));
+        }
+    }
+    json_decref(tables);
+}
+
+static void write_tables(Monitor *monitor, Buf *out)
+{
+    json_t *tables = monitor_tables(monitor);
+    size_t i;
+    const json_t *table;
+    introduce(out, "table_info", GAUGE,
+              "Always 1: a table's state, and the path that its newest definition came by.");
+    json_array_foreach(tables, i, table)
+    {
+        add_table_label(out, "table_info", str_of(json_get_text(table, "name")).ptr);
+        buf_printf(out, ",state=\"%s\",path=\"%s\"} 1\n", str_of(json_get_text(table, "state")).ptr,
+                   str_of(json_get_text(table, "path")).ptr);
+    }
+    json_decref(tables);
+}
+
+void prometheus_write(Monitor *monitor, Buf *out)
+{
+    introduce(out, "build_info", GAUGE, "Always 1: the release.");
+    buf_add(out, STR("redotap_build_info{version=\"" REDOTAP_VERSION "\"} 1\n"));
+    Phase now = monitor_phase(monitor);
+    introduce(out, "state", GAUGE,
+              "1 for the state that the pipeline is in, and 0 for the others.");
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        buf_printf(out, "redotap_state{state=\"%s\"} %d\n", phase_name(phase), phase == now);
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+        introduce(out, plain_metrics[metric].name, plain_metrics[metric].kind,
+                  plain_metrics[metric].meaning);
+        buf_printf(out, "redotap_%s %" PRIu64 "\n", plain_metrics[metric].name,
+                   monitor_metric(metric));
+    }
+    int64_t retention = monitor_retention_seconds(monitor);
+    introduce(out, "log_purge_margin_seconds", GAUGE,
+              "Time left before a log that a restart would need may be purged.");
+    if (retention)
+        buf_printf(out, "redotap_log_purge_margin_seconds %" PRId64 "\n",
+                   retention - (int64_t)monitor_metric(METRIC_NEEDED_LOG_AGE_SECONDS));
+    write_changes(out);
+    write_tables(monitor, out);
+}
