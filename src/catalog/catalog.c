@@ -24,8 +24,14 @@ Catalog *catalog_new(const Config *config, Error *err)
 Scope *scope_new(Catalog *catalog, const Container *container, const ContainerFacts *facts,
                  Error *err)
 {
-    const CodecSettings settings = {facts->charset, facts->nchar_charset, facts->time_zone,
-                                    config_is(catalog->config, OPT_TEXT_INVALID, "replace")};
+    const CodecSettings settings = {
+        .charset = facts->charset,
+        .nchar_charset = facts->nchar_charset,
+        .time_zone = facts->time_zone,
+        .replace_invalid_text = config_is(catalog->config, OPT_TEXT_INVALID, "replace"),
+        .has_other_session_zone =
+            !catalog->offline && !str_same(facts->time_zone, catalog->database->time_zone),
+    };
     Codecs *codecs = codecs_new(&settings, err);
     if (!codecs)
         return NULL;

@@ -67,8 +67,7 @@ static size_t write_datetime(const Codecs *codecs, ColumnType type, const unsign
         return write_zoned(bytes, &time, out);
     if (type != TYPE_TIMESTAMP_LTZ)
         return canonical_datetime(&time, out);
-    datetime_shift(&time, codecs->zone ? -zone_offset_at_local(codecs->zone, &time, STR(""))
-                                       : -codecs->zone_minutes);
+    datetime_shift(&time, -codecs_zone_offset(codecs, &time));
     return canonical_zoned(&time, 0, out);
 }
 

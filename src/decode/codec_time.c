@@ -211,11 +211,18 @@ bool codec_datetime(Reader *reader, ColumnType type, const Literal *literal, Val
     int offset = 0;
     if (!datetime_is_valid(&time))
         return reader_keep(reader, "", 0, out);
-    /* LOCAL TIME ZONE values come with no zone, in the session's, which we set to UTC. */
+
     if (!zone.len && (type == TYPE_TIMESTAMP_TZ || reader->allows_bare_dates))
         return reader_fail(reader, "the value lacks its time zone");
     if (zone.len && !read_zone(reader, zone, &time, &offset))
         return false;
+    /* A LOCAL TIME ZONE value comes with no zone. It is in the session's or in the database's, so
+     * the mining session makes those the same. */
+    if (!zone.len && reader->codecs->has_other_session_zone)
+        return reader_fail(reader, "the PDB's time zone is not the root's, so the value's zone is "
+                                   "uncertain; set cdc.mining.dictionary=none");
+    if (!zone.len)
+        offset = codecs_zone_offset(reader->codecs, &time);
     if (type == TYPE_TIMESTAMP_LTZ) {
         datetime_shift(&time, -offset);
         offset = 0;

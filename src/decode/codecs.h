@@ -11,8 +11,15 @@ struct Codecs {
     Charset utf16;
     const Zone *zone; /* DBTIMEZONE when it is a region, else NULL */
     int zone_minutes;
+    bool has_other_session_zone;
     bool replace_invalid_text;
 };
+
+/* Minutes that DBTIMEZONE is ahead of UTC at a local time. */
+static inline int codecs_zone_offset(const Codecs *codecs, const DateTime *time)
+{
+    return codecs->zone ? zone_offset_at_local(codecs->zone, time, STR("")) : codecs->zone_minutes;
+}
 
 /* What a codec works with. One thread at a time; empty when zeroed. */
 typedef struct Reader {

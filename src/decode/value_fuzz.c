@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Error err;
     if (!codecs[which])
         codecs[which] = codecs_new(
-            &(CodecSettings){charsets[which / 2], NULL, "Europe/Berlin", which % 2}, &err);
+            &(CodecSettings){charsets[which / 2], NULL, "Europe/Berlin", which % 2, false}, &err);
     Arena arena = {0};
     reader.codecs = codecs[which];
     reader.arena = &arena;

@@ -11,6 +11,7 @@ struct LogMiner {
     MiningQuery query;
     Buf added; /* describes the files that the session holds */
     bool is_started;
+    bool has_time_zone;
     int64_t clock_offset;
     Buf pieces; /* the first piece of a continued statement, as a row */
     Buf joined; /* its SQL so far */
@@ -144,8 +145,19 @@ static bool start_session(LogMiner *miner, const MiningStep *step, Error *err)
     return ok;
 }
 
+/* LogMiner prints LOCAL TIME ZONE values in the session's zone or in the database's. */
+static bool set_time_zone(LogMiner *miner, Error *err)
+{
+    char *sql = mem_printf("ALTER SESSION SET TIME_ZONE = '%s'", miner->database->time_zone);
+    miner->has_time_zone = oracle_execute(miner->oracle, sql, NULL, err);
+    free(sql);
+    return miner->has_time_zone;
+}
+
 bool logminer_start(LogMiner *miner, const MiningStep *step, Error *err)
 {
+    if (!miner->has_time_zone && !set_time_zone(miner, err))
+        return false;
     Buf wanted = {0};
     for (size_t i = 0; i < step->logs.count; i++)
         buf_printf(&wanted, "%u %s\n", step->logs.items[i].sequence, step->logs.items[i].path);

@@ -106,7 +106,9 @@ def test_invalid_bytes_stop_capture_until_replacing_is_allowed(db, tap, dictiona
         for zone in ("-07:00", "Europe/Berlin")
     ],
 )
-def test_time_zones_keep_the_instant(db, tap, dictionary, zone):
+@pytest.mark.parametrize("literal_zone", ["session", "database"])
+def test_time_zones_keep_the_instant(db, tap, dictionary, zone, literal_zone):
+    db.sim.set(ltz_literal_zone=literal_zone)
     winter = "TIMESTAMP '2014-02-27 16:02:32.212 US/Pacific'"
     summer = "TIMESTAMP '2046-07-01 23:00:00 America/New_York'"
     capture(
