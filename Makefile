@@ -60,6 +60,7 @@ soak: tools all
 	PYTHONPATH=sim:tests $(PYTHON) -m harness.soak $(SOAK)
 
 bench: tools all
+	@scripts/install-deps bench
 	PYTHONPATH=sim:tests $(PYTHON) -m bench $(BENCH)
 
 clean:
