@@ -199,12 +199,13 @@ static bool pair_undo_rows(Passage *passage, Undone *undone, Error *err)
     Table *table = undone->has_orphan ? table_of(passage, undone->orphan.object_id) : NULL;
     if (!table || catalog_is_quarantined(table))
         return true;
-    error_record(err, ERR_UNDO_UNMATCHED,
-                 "table %s, SCN %" PRIu64 ", transaction " XID_FORMAT
-                 ": an undo row has no change to take back",
-                 catalog_newest(table)->shape->label, undone->orphan.scn,
-                 XID_ARG(passage->commit.xid));
-    if (passage->txn->note.saw_start) {
+    error_record(
+        err, ERR_UNDO_UNMATCHED, "table %s, SCN %" PRIu64 ", transaction " XID_FORMAT ": %s",
+        catalog_newest(table)->shape->label, undone->orphan.scn, XID_ARG(passage->commit.xid),
+        undone->is_ambiguous ? "a row's LOBs were written and partly rolled back, and the redo "
+                               "does not say which writes remain"
+                             : "an undo row has no change to take back");
+    if (passage->txn->note.saw_start || undone->is_ambiguous) {
         blame(passage, table);
         return false;
     }

@@ -11,6 +11,8 @@ typedef struct Pairing {
     uint64_t row_count;
     uint64_t *dead;
     uint64_t *follows;       /* a bit for each row that continues the change before it */
+    uint64_t *seams;         /* and for each of those that might as well begin a statement */
+    bool is_ambiguous;       /* the newest waiting undo row met a seam */
     uint64_t top;            /* no row from here up to the current one survives */
     VEC(MinedRow *) waiting; /* headers of undo rows that may have come before their partner */
 } Pairing;
@@ -61,16 +63,19 @@ static bool try_change(Pairing *pairing, const MinedRow *undo, uint64_t *index, 
     uint64_t last = *index;
     bool same_row = true;
     bool ends_in_update = false;
+    bool has_seam = false;
     const MinedRow *row;
     for (;;) {
         if (!(row = txn_reader_at(&pairing->behind, *index, err)))
             return false;
         same_row &= row->operation == OP_INTERNAL || is_same_row(undo, row);
+        has_seam |= has_bit(pairing->seams, *index);
         ends_in_update |= *index == last && row->operation == OP_UPDATE;
         if (!has_bit(pairing->follows, *index) || !find_survivor(pairing, index))
             break;
     }
     *paired = same_row && is_inverse(undo, row);
+    pairing->is_ambiguous = *paired && has_seam;
     /* An UPDATE that looked like the end of a LOB insert was a statement of its own. */
     if (same_row && !*paired && ends_in_update && undo->operation == OP_UPDATE) {
         *paired = true;
@@ -113,7 +118,7 @@ static bool take_undo(Pairing *pairing, const MinedRow *undo, uint64_t index, Er
         if (paired && is_top)
             pairing->top = at;
     }
-    if (!paired)
+    if (!paired || pairing->is_ambiguous)
         VEC_PUSH(pairing->waiting, memcpy(mem_new(sizeof *undo), undo, sizeof *undo));
     return true;
 }
@@ -136,7 +141,9 @@ static bool pair_all(Pairing *pairing, RowJudge *judge, void *context, Error *er
 {
     LobGroup group = {0};
     bool is_cancelled = false;
-    for (uint64_t i = 0; i < pairing->row_count && pairing->waiting.count < MOST_WAITING; i++) {
+    for (uint64_t i = 0;
+         i < pairing->row_count && pairing->waiting.count < MOST_WAITING && !pairing->is_ambiguous;
+         i++) {
         RowClass row_class;
         const MinedRow *row = txn_reader_at(&pairing->ahead, i, err);
         if (!row || !judge(context, row, &row_class, err))
@@ -145,6 +152,7 @@ static bool pair_all(Pairing *pairing, RowJudge *judge, void *context, Error *er
             set_bit(pairing->dead, i);
             continue;
         }
+        size_t columns_before = group.column_count;
         bool follows = lob_group_continues(&group, row, row_class == ROW_OF_LOB_TABLE);
         if (row->is_undo || (!follows && row->operation == OP_INTERNAL)) {
             MinedRow undo = *row;
@@ -155,6 +163,9 @@ static bool pair_all(Pairing *pairing, RowJudge *judge, void *context, Error *er
                 return false;
             continue;
         }
+        /* Writes to two LOBs of a row look the same whether one statement made them or two. */
+        if (follows && !group.operation && columns_before && group.column_count > columns_before)
+            set_bit(pairing->seams, i);
         if (follows)
             set_bit(pairing->follows, i);
         else
@@ -174,19 +185,22 @@ bool undo_pair(const Txn *txn, RowJudge *judge, void *context, Undone *undone, E
         .row_count = txn->note.row_count,
         .dead = mem_new(bitmap_bytes),
         .follows = mem_new(bitmap_bytes),
+        .seams = mem_new(bitmap_bytes),
     };
     txn_reader_open(&pairing.ahead, txn);
     txn_reader_open(&pairing.behind, txn);
     bool ok = pair_all(&pairing, judge, context, err);
 
     undone->dead = pairing.dead;
+    undone->is_ambiguous = pairing.is_ambiguous;
     undone->has_orphan = pairing.waiting.count > 0;
     if (undone->has_orphan)
-        memcpy(&undone->orphan, pairing.waiting.items[0], sizeof(MinedRow));
+        memcpy(&undone->orphan, pairing.waiting.items[pairing.waiting.count - 1], sizeof(MinedRow));
     for (size_t i = 0; i < pairing.waiting.count; i++)
         free(pairing.waiting.items[i]);
     VEC_FREE(pairing.waiting);
     free(pairing.follows);
+    free(pairing.seams);
     txn_reader_free(&pairing.ahead);
     txn_reader_free(&pairing.behind);
     return ok;

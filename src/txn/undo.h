@@ -3,7 +3,7 @@
  *
  * A transaction is a stack of changes, and each undo row pops the newest surviving change that it
  * is the inverse of. ROWIDs confirm a pair but cannot make one, since LOB rows carry a placeholder
- * and all rows of an index-organised table share one. Memory is two bits a row. One thread. */
+ * and all rows of an index-organised table share one. Memory is three bits a row. One thread. */
 #pragma once
 #include "txn/txn.h"
 
@@ -19,7 +19,8 @@ typedef bool RowJudge(void *context, const MinedRow *row, RowClass *row_class, E
 typedef struct Undone {
     uint64_t *dead; /* a bit for each row */
     bool has_orphan;
-    MinedRow orphan; /* the header of the first undo row that has no partner */
+    bool is_ambiguous; /* it has one, but how much of it was undone cannot be told */
+    MinedRow orphan;   /* the header of an undo row that has no partner */
 } Undone;
 
 /* Undo rows, ignored rows and undone rows all count as dead. The caller frees undone->dead. */
