@@ -205,7 +205,7 @@ static char *put_zoned_time(char *at, Str text, int digits)
         return NULL;
     at = put_str(PUT(at, "\""), moment.whole);
     if (digits > 0)
-        at = put_digits(PUT(at, "."), moment.nanos, NANO_DIGITS) - (NANO_DIGITS - digits);
+        at = put_nanos(PUT(at, "."), moment.nanos) - (NANO_DIGITS - digits);
     return PUT(put_str(at, moment.zone), "\"");
 }
 

@@ -1,5 +1,6 @@
 #include "format/put.h"
 
+#include <endian.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -13,47 +14,48 @@ Piece piece_take(Arena *arena, Buf *text)
     return piece;
 }
 
-static const char digit_pairs[] = "0001020304050607080910111213141516171819"
-                                  "2021222324252627282930313233343536373839"
-                                  "4041424344454647484950515253545556575859"
-                                  "6061626364656667686970717273747576777879"
-                                  "8081828384858687888990919293949596979899";
+enum { EIGHT_DIGITS = 100000000 };
 
-char *put_digits(char *at, uint64_t value, int width)
+/* A number below 10^8 as eight digit values, the first in the lowest byte. It is split into halves,
+ * pairs and digits, each step dividing all lanes of the word with one multiplication. */
+static inline uint64_t spread_digits(uint32_t value)
 {
-    int left = width;
-    for (; left >= 2; left -= 2, value /= 100)
-        memcpy(at + left - 2, digit_pairs + value % 100 * 2, 2);
-    if (left)
-        at[0] = (char)('0' + value % 10);
-    return at + width;
+    uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = halves * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t pairs = hundreds | (halves - hundreds * 100) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (pairs - tens * 10) << 8;
+}
+
+static inline char *put_spread(char *at, uint64_t digits, int skipped)
+{
+    uint64_t text = htole64((digits | 0x3030303030303030) >> skipped * 8);
+    memcpy(at, &text, sizeof text);
+    return at + sizeof text - skipped;
+}
+
+static inline char *put_short(char *at, uint32_t value)
+{
+    uint64_t digits = spread_digits(value);
+    return put_spread(at, digits, __builtin_ctzll(digits | 1ULL << 56) / 8);
+}
+
+char *put_nanos(char *at, uint32_t nanos)
+{
+    *at = (char)('0' + nanos / EIGHT_DIGITS);
+    return put_spread(at + 1, spread_digits(nanos % EIGHT_DIGITS), 0);
 }
 
 char *put_u64(char *at, uint64_t value)
 {
-    static const uint64_t powers[] = {0,
-                                      10,
-                                      100,
-                                      1000,
-                                      10000,
-                                      100000,
-                                      1000000,
-                                      10000000,
-                                      100000000,
-                                      1000000000,
-                                      10000000000,
-                                      100000000000,
-                                      1000000000000,
-                                      10000000000000,
-                                      100000000000000,
-                                      1000000000000000,
-                                      10000000000000000,
-                                      100000000000000000,
-                                      1000000000000000000,
-                                      10000000000000000000U};
-    /* 1233 / 4096 is just under log10(2), so the guess is the width or one short of it. */
-    int guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-    return put_digits(at, value, guess + (value >= powers[guess]));
+    if (value < EIGHT_DIGITS)
+        return put_short(at, (uint32_t)value);
+    uint64_t high = value / EIGHT_DIGITS;
+    if (high < EIGHT_DIGITS)
+        at = put_short(at, (uint32_t)high);
+    else
+        at = put_spread(put_short(at, (uint32_t)(high / EIGHT_DIGITS)), spread_digits(high % EIGHT_DIGITS), 0);
+    return put_spread(at, spread_digits(value % EIGHT_DIGITS), 0);
 }
 
 char *put_i64(char *at, int64_t value)

@@ -60,8 +60,8 @@ static inline char *put_piece(char *at, Piece piece)
 
 char *put_u64(char *at, uint64_t value);
 char *put_i64(char *at, int64_t value);
-/* The last `width` decimal digits, with leading zeros. */
-char *put_digits(char *at, uint64_t value, int width);
+/* Nine digits, with leading zeros. */
+char *put_nanos(char *at, uint32_t nanos);
 /* The last `width` hex digits, in lower case. */
 char *put_hex(char *at, uint64_t value, int width);
 char *put_base64(char *at, const uint8_t *bytes, size_t count, bool url_safe);

@@ -117,7 +117,7 @@ char *put_interval(char *at, const Interval *interval)
             *at++ = '-';
         at = put_i64(at, interval->parts[part]);
         if (has_fraction) {
-            at = put_digits(PUT(at, "."), interval->nanos, NANO_DIGITS);
+            at = put_nanos(PUT(at, "."), interval->nanos);
             while (at[-1] == '0')
                 at--;
         }

@@ -1,0 +1,95 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#include "format/change.h"
+#include "format/key_tracker.h"
+
+enum { NOWHERE = -1, MORE_THAN_MEMORY_HOLDS = 150000 };
+
+typedef struct Fixture {
+    Shape *shape;
+    KeyTracker *tracker;
+    bool has_row_ids; /* without them, the second column tells rows apart */
+} Fixture;
+
+static int set_up(void **state)
+{
+    Fixture *fixture = mem_new(sizeof *fixture);
+    *fixture = (Fixture){shape_new(NULL, "APP", "T", "topic", 2), key_tracker_new(), true};
+    fixture->shape->column_count = 2;
+    fixture->shape->key_count = 1;
+    *state = fixture;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    Fixture *fixture = *state;
+    key_tracker_free(fixture->tracker);
+    shape_free(fixture->shape);
+    free(fixture);
+    return 0;
+}
+
+/* Moves a row between keys, and says whether it was displaced. */
+static bool move(const Fixture *fixture, int row, int from, int to)
+{
+    char texts[3][32];
+    snprintf(texts[0], sizeof texts[0], "%d", from);
+    snprintf(texts[1], sizeof texts[1], "%d", to);
+    snprintf(texts[2], sizeof texts[2], "%018d", row);
+    Value other = value_of(fixture->has_row_ids ? STR("same") : str_of(texts[2]));
+    Record record = {
+        .kind = from == NOWHERE ? RECORD_INSERT
+                : to == NOWHERE ? RECORD_DELETE
+                                : RECORD_UPDATE,
+        .shape = fixture->shape,
+        .before = (Value[]){value_of(str_of(texts[0])), other},
+        .after = (Value[]){value_of(str_of(texts[1])), other},
+    };
+    if (fixture->has_row_ids)
+        memcpy(record.row_id, texts[2], ROW_ID_LENGTH);
+    bool is_displaced;
+    Error err;
+    assert_true(key_tracker_note(fixture->tracker, &record, &is_displaced, &err));
+    return is_displaced;
+}
+
+static void only_the_earlier_holder_is_displaced(void **state)
+{
+    Fixture *fixture = *state;
+    for (int round = 0; round < 2; round++, fixture->has_row_ids = false) {
+        key_tracker_reset(fixture->tracker);
+        assert_false(move(fixture, 1, 1, 2));
+        assert_true(move(fixture, 2, 2, 3));
+        assert_false(move(fixture, 1, 2, 2));
+        assert_false(move(fixture, 1, 2, NOWHERE));
+        assert_false(move(fixture, 8, NOWHERE, 9));
+        assert_true(move(fixture, 9, 9, NOWHERE));
+        key_tracker_reset(fixture->tracker);
+        assert_false(move(fixture, 7, 3, 4));
+    }
+}
+
+static void keys_that_went_to_the_file_still_count(void **state)
+{
+    const Fixture *fixture = *state;
+    const int count = MORE_THAN_MEMORY_HOLDS;
+    for (int row = 0; row < count; row++)
+        assert_int_equal(move(fixture, row, row, count - 1 - row), row >= count / 2);
+    assert_false(move(fixture, 0, count - 1, NOWHERE));
+    assert_false(move(fixture, count, count - 1, NOWHERE));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(only_the_earlier_holder_is_displaced, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(keys_that_went_to_the_file_still_count, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

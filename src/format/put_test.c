@@ -1,0 +1,142 @@
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#include "base/json.h"
+#include "format/decimal.h"
+#include "format/names.h"
+
+enum { ROUNDS = 50000, MAX_PIECES = 40, ROOM = 1024 };
+
+static uint64_t next_random(void)
+{
+    static uint64_t state = 0x9E3779B97F4A7C15U;
+    state ^= state << 13;
+    state ^= state >> 7;
+    return state ^= state << 17;
+}
+
+static const char *ended(const char *start, char *end)
+{
+    assert_non_null(end);
+    *end = '\0';
+    return start;
+}
+
+/* In a block of its exact size, so that a sanitizer sees any read beyond it. */
+static Str random_text(void)
+{
+    static const char *const rare[] = {"\"", "\\", "\n", "\x1f", "\x7f", " ", "é", "€", "😀", ""};
+    Buf text = {0};
+    uint64_t rarity = 1 + next_random() % 30;
+    for (uint64_t left = next_random() % MAX_PIECES; left > 0; left--) {
+        const char *piece = next_random() % rarity ? "a" : rare[next_random() % COUNT_OF(rare)];
+        buf_add_bytes(&text, piece, MAX(strlen(piece), (size_t)1));
+    }
+    Str exact = {memcpy(mem_new(MAX(text.len, (size_t)1)), buf_str(&text).ptr, text.len), text.len};
+    buf_free(&text);
+    return exact;
+}
+
+static void every_way_of_escaping_reads_back_the_same(void **state)
+{
+    (void)state;
+    for (int round = 0; round < ROUNDS; round++) {
+        char fast[ROOM];
+        char portable[ROOM];
+        char java[ROOM];
+        Str text = random_text();
+        assert_string_equal(ended(fast, put_json_string(fast, text)),
+                            ended(portable, put_json_string_portable(portable, text)));
+        json_t *wanted = json_stringn(text.ptr, text.len);
+        json_t *both[] = {json_parse(str_of(fast)),
+                          json_parse(str_of(ended(java, put_json_string_java(java, text))))};
+        for (size_t i = 0; i < COUNT_OF(both); i++) {
+            assert_true(json_equal(wanted, both[i]));
+            json_decref(both[i]);
+        }
+        json_decref(wanted);
+        free((void *)text.ptr);
+    }
+}
+
+static void expect_as_printf(int64_t number)
+{
+    char ours[ROOM];
+    char theirs[ROOM];
+    snprintf(theirs, sizeof theirs, "%" PRId64, number);
+    assert_string_equal(ended(ours, put_i64(ours, number)), theirs);
+    snprintf(theirs, sizeof theirs, "%" PRIu64, (uint64_t)number);
+    assert_string_equal(ended(ours, put_u64(ours, (uint64_t)number)), theirs);
+}
+
+static void integers_print_as_printf_does(void **state)
+{
+    (void)state;
+    uint64_t power = 1;
+    for (int digits = 0; digits < 20; digits++, power *= 10) {
+        expect_as_printf((int64_t)power);
+        expect_as_printf((int64_t)(power - 1));
+    }
+    expect_as_printf(INT64_MIN);
+    for (int round = 0; round < ROUNDS; round++)
+        expect_as_printf((int64_t)(next_random() >> round % 64));
+}
+
+static void doubles_print_as_java_does(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"0", "0.0"},
+        {"1000", "1000.0"},
+        {"9999999", "9999999.0"},
+        {"10000000", "1.0E7"},
+        {"0.001", "0.001"},
+        {"-0.0001", "-1.0E-4"},
+        {"12.5", "12.5"},
+        {"1e+30", "1.0E30"},
+        {"0.33333333333333333333", "0.3333333333333333"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[ROOM];
+        assert_string_equal(ended(text, put_java_double(text, str_of(cases[i][0]), false)),
+                            cases[i][1]);
+    }
+}
+
+static void a_decimal_is_never_rounded_to_its_scale(void **state)
+{
+    (void)state;
+    char text[ROOM];
+    assert_null(put_unscaled(text, STR("1.234"), 2));
+    assert_null(put_unscaled(text, STR("12345"), -2));
+    assert_null(put_unscaled(text, STR("Infinity"), 0));
+}
+
+static void topics_are_sanitised_by_utf16_unit(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"shop.C##APP.ORD$X", "shop.C__APP.ORD_X"}, {"a.é😀-", "a.___-"}, {"..", "__"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *topic = names_sanitise_topic(cases[i][0]);
+        assert_string_equal(topic, cases[i][1]);
+        free(topic);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_way_of_escaping_reads_back_the_same),
+        cmocka_unit_test(integers_print_as_printf_does),
+        cmocka_unit_test(doubles_print_as_java_does),
+        cmocka_unit_test(a_decimal_is_never_rounded_to_its_scale),
+        cmocka_unit_test(topics_are_sanitised_by_utf16_unit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
