@@ -1,4 +1,4 @@
-"""the encoders, and the Kafka and PostgreSQL sinks beside their clients' own best, fed from memory"""
+"""the encoders, and the Kafka and PostgreSQL sinks beside bare clients, fed from memory"""
 
 import importlib
 import subprocess
@@ -76,7 +76,9 @@ def postgres() -> None:
             server.sql("CHECKPOINT")
             if mode == "psql":
                 since = time.monotonic()
-                subprocess.run(["psql", "-Xq", server.url(), "-c", rf"\copy app.orders FROM {rows}"])
+                subprocess.run(
+                    ["psql", "-Xq", server.url(), "-c", rf"\copy app.orders FROM {rows}"]
+                )
                 seconds = time.monotonic() - since
             else:
                 seconds = float(feed(mode, *settings))

@@ -54,7 +54,8 @@ char *put_u64(char *at, uint64_t value)
     if (high < EIGHT_DIGITS)
         at = put_short(at, (uint32_t)high);
     else
-        at = put_spread(put_short(at, (uint32_t)(high / EIGHT_DIGITS)), spread_digits(high % EIGHT_DIGITS), 0);
+        at = put_spread(put_short(at, (uint32_t)(high / EIGHT_DIGITS)),
+                        spread_digits(high % EIGHT_DIGITS), 0);
     return put_spread(at, spread_digits(value % EIGHT_DIGITS), 0);
 }
 

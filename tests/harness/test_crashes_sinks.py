@@ -1,4 +1,4 @@
-"""The crash harness on Kafka, PostgreSQL and SQLite, with server restarts, lost disks and rivals."""
+"""The crash harness on Kafka, PostgreSQL and SQLite, with restarts, lost disks and rivals."""
 
 import shutil
 
@@ -109,7 +109,7 @@ def test_instances_that_race(request, db, tap, elsewhere, kind):
     tap.once()
     rivals = []
     for _ in range(3):
-        rivals += [elsewhere().start(wait=False) for _ in range(2)]
+        rivals.extend(elsewhere().start(wait=False) for _ in range(2))
         for _ in range(60):
             workload.step()
             if kind == "postgres":

@@ -199,7 +199,16 @@ def test_the_envelope_and_its_source(db, lines):
     records = rows_in(lines.records())
     assert brief(records) == [(1, "c"), (1, "u"), (1, "d"), (1, None)]
     value = records[1]["value"]
-    assert list(value) == "before after source transaction op ts_ms ts_us ts_ns".split()
+    assert list(value) == [
+        "before",
+        "after",
+        "source",
+        "transaction",
+        "op",
+        "ts_ms",
+        "ts_us",
+        "ts_ns",
+    ]
     assert (value["before"], value["after"]) == ({"ID": 1, "V": "a"}, {"ID": 1, "V": "b"})
     source = value["source"]
     assert (source["schema"], source["table"], source["user_name"]) == ("APP", "T", "APP")

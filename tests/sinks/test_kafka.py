@@ -156,3 +156,29 @@ def test_a_large_state_entry_comes_back(db, tap, kafka, elsewhere):
     db.sql("INSERT INTO t (id) VALUES (1); COMMIT")
     elsewhere().once()
     assert keys(kafka) == [1]
+
+
+def test_signals_are_taken_once_from_the_signal_topic(db, tap, kafka):
+    def reads():
+        return [m.value["source"]["snapshot"] for m in kafka.read("APP.T") if m.value["op"] == "r"]
+
+    db.sql(TABLE)
+    insert(db, [1, 2])
+    tap.configure(snapshot_mode="on_signal").start()
+    request = json.dumps({"type": "execute-snapshot", "data": {"data-collections": [r"APP\.T"]}})
+    for key, value in (("another", request), (None, "not JSON"), (kafka.prefix, request)):
+        kafka.server.send(kafka.name("cdc.signals"), key, value)
+    tap.wait_until(lambda: len(reads()) >= 2)
+    tap.stop()
+    tap.start()
+    insert(db, [3])
+    tap.wait_until(lambda: 3 in keys(kafka))
+    assert reads() == ["incremental"] * 2
+
+
+def test_doctor_checks_kafka_and_creates_nothing(db, tap, kafka):
+    db.sql(TABLE)
+    assert "Kafka answers" in tap.command("doctor", status=None).stdout
+    report = tap.configure(kafka_transaction_timeout_ms=1000000).command("doctor", status=None)
+    assert report.returncode and "transaction.max.timeout.ms" in report.stdout
+    assert not [name for name in kafka.server.topics() if name.startswith(kafka.prefix)]

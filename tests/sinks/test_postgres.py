@@ -131,3 +131,12 @@ def test_a_frozen_owner_is_deposed_and_never_writes_again(db, tap, postgres, els
     tap.process.send_signal(signal.SIGCONT)
     assert "took over" in tap.wait_for_exit(3)
     assert postgres.rows("T") == [(1,)]
+
+
+def test_doctor_checks_rights_and_creates_nothing(db, tap, postgres):
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY)")
+    assert "answers" in tap.command("doctor", status=None).stdout
+    postgres.sql(f"REVOKE CREATE ON DATABASE {postgres.database} FROM {postgres.database}")
+    assert "cannot create the state's tables" in tap.command("doctor", status=None).stdout
+    assert postgres.sql("SELECT to_regnamespace('redotap')") == [(None,)]
+    assert "CDC-4203" in tap.once(status=2).stderr

@@ -17,7 +17,13 @@ from support.server import Server
 from support.waiting import PATIENCE, wait_until
 
 JARS = ROOT / ".deps" / "kafka"
-JAVA = ["java", "-cp", f"{JARS}/*", "-XX:+UseSerialGC"]
+JAVA = [
+    "java",
+    "-cp",
+    f"{JARS}/*",
+    "-XX:+UseSerialGC",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+]
 PASSWORD = "Scratch_pw_3"
 
 
@@ -67,6 +73,9 @@ class Kafka(Server):
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
             "listeners": f"PLAINTEXT://{plain},CONTROLLER://{controller},SASL_PLAINTEXT://{sasl}",
+            "listener.security.protocol.map": (
+                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT"
+            ),
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl_plaintext.plain.sasl.jaas.config": (
                 f'{login} required user_tap="{PASSWORD}";'
@@ -88,7 +97,7 @@ class Kafka(Server):
         config = self.folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         tool = ["kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:22], "-c", config]
-        subprocess.run([*JAVA, *self.java_options, *tool], check=True, capture_output=True)
+        subprocess.run([*JAVA, *self.java_options, *tool], check=True)
 
     def command(self):
         return [*JAVA, *self.java_options, "kafka.Kafka", self.folder / "server.properties"]

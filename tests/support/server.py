@@ -76,7 +76,9 @@ class Server:
                 )
             self.pid_file.write_text(str(self.process.pid))
             wait_until(lambda: self.process.poll() is not None or self.answers(), self.NAME, 180)
-            assert self.process.poll() is None, self.log
+            if self.process.poll() is not None:
+                self.pid_file.unlink()
+                raise RuntimeError(f"{self.NAME} did not start:\n{self.log}")
         return self
 
     def stop(self):

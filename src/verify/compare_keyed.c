@@ -1,0 +1,336 @@
+/* Oracle and the target sort differently, so no chunk is a range on both sides. The source's chunks
+ * are looked up by key in the target, which finds what is missing or differs; then the target's
+ * keys are looked up in the source, which finds what is extra. */
+#include "format/change.h"
+#include "sink/target/sql.h"
+#include "verify/compare.h"
+#include "verify/normal.h"
+
+enum { LOOK_UP_ROWS = 100, MAX_CHUNK_BYTES = 32 << 20, SECOND_LOOK_MS = 1000 };
+
+typedef struct Row {
+    const Value *values;
+    bool is_found;
+    DifferenceKind kind;
+    const char *columns; /* those that differ */
+} Row;
+
+typedef struct Chunk {
+    Pairing *pairing;
+    uint64_t most_rows;
+    const void *after; /* where it starts: a source bound, or a target row; NULL at the beginning */
+    json_t *through;   /* of a source chunk; NULL at the end */
+    Value *last;       /* of a target chunk; NULL at the end */
+    uint64_t rows;
+    StrMap wanted; /* the rows being looked up, by key */
+    VEC(Row *) batch;
+    VEC(Row *) differences;
+} Chunk;
+
+const char *difference_name(DifferenceKind kind)
+{
+    static const char *const names[] = {"missing", "extra", "differing"};
+    return names[kind];
+}
+
+static Row *new_row(Chunk *chunk, const Value *values, DifferenceKind kind)
+{
+    Row *row = arena_new(&chunk->pairing->arena, sizeof *row);
+    *row = (Row){.values = values, .kind = kind};
+    return row;
+}
+
+static void want(Chunk *chunk, Row *const *rows, size_t count)
+{
+    strmap_free(&chunk->wanted);
+    for (size_t i = 0; i < count; i++)
+        strmap_put(&chunk->wanted, pairing_key(chunk->pairing, rows[i]->values), rows[i]);
+}
+
+static void collect(Chunk *chunk, Row *const *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!rows[i]->is_found || rows[i]->columns)
+            VEC_PUSH(chunk->differences, rows[i]);
+}
+
+static bool is_same(Pairing *pairing, size_t column, Value source, Value target)
+{
+    Buf *texts = pairing->scratch;
+    if (!pairing_can_compare(pairing, column, source))
+        return true;
+    source = pairing_expected(pairing, column, source);
+    if (value_equal(source, target))
+        return true;
+    texts[0].len = texts[1].len = 0;
+    normal_add(&texts[0], pairing->table->columns[column], source);
+    normal_add(&texts[1], pairing->table->columns[column], target);
+    return str_equal(buf_str(&texts[0]), buf_str(&texts[1]));
+}
+
+static bool take_target_row(void *context, const Value *values, Error *err)
+{
+    (void)err;
+    Chunk *chunk = context;
+    Pairing *pairing = chunk->pairing;
+    const Shape *shape = pairing->table->shape;
+    Row *row = strmap_get(&chunk->wanted, pairing_key(pairing, values));
+    for (size_t i = 0; row && i < shape->column_count; i++) {
+        row->is_found = true;
+        row->kind = ROW_DIFFERING;
+        if (!is_same(pairing, i, row->values[i], values[i]))
+            row->columns = arena_printf(&pairing->arena, "%s%s%s", str_of(row->columns).ptr,
+                                        row->columns ? ", " : "", shape->columns[i].name);
+    }
+    return true;
+}
+
+static bool look_up_in_target(Chunk *chunk, Error *err)
+{
+    Pairing *pairing = chunk->pairing;
+    size_t count = chunk->batch.count;
+    if (count == 0)
+        return true;
+    Buf *sql = &statement_start(pairing->target, "SELECT ")->sql;
+    sql_add_columns(sql, pairing->table, NULL);
+    buf_printf(sql, " FROM %s WHERE ", pairing->table->quoted);
+    for (size_t i = 0; i < count; i++) {
+        buf_add(sql, i ? STR(" OR ") : STR(""));
+        statement_bind_key(pairing->target, pairing->table, chunk->batch.items[i]->values, " AND ");
+    }
+    want(chunk, chunk->batch.items, count);
+    if (!pairing_query(pairing, false, (RowTaker){take_target_row, chunk}, err))
+        return false;
+    collect(chunk, chunk->batch.items, count);
+    chunk->batch.count = 0;
+    return true;
+}
+
+/* Ends early if its rows, which may hold LOBs, outgrow the memory of a chunk. */
+static bool read_source_chunk(Chunk *chunk, Error *err)
+{
+    Pairing *pairing = chunk->pairing;
+    TableRange range = {chunk->after, NULL, pairing->condition};
+    json_decref(chunk->through);
+    if (!table_reader_cut(pairing->reader, &range, chunk->most_rows, &chunk->through, err))
+        return false;
+    range.through = chunk->through;
+    if (!table_reader_open(pairing->reader, &range, pairing->scn, err))
+        return false;
+    for (Value *values; table_reader_next(pairing->reader, &pairing->arena, &values, err);) {
+        if (!values)
+            return look_up_in_target(chunk, err);
+        chunk->rows++;
+        VEC_PUSH(chunk->batch, new_row(chunk, values, ROW_MISSING));
+        json_t *place =
+            pairing->arena.bytes > MAX_CHUNK_BYTES ? table_reader_place(pairing->reader) : NULL;
+        if (place) {
+            json_decref(chunk->through);
+            chunk->through = place;
+            return look_up_in_target(chunk, err);
+        }
+        if (chunk->batch.count == LOOK_UP_ROWS && !look_up_in_target(chunk, err))
+            return false;
+    }
+    return false;
+}
+
+/* NULL when Oracle cannot be asked for such a key. */
+static json_t *source_keys(const Shape *shape, Row *const *rows, size_t count)
+{
+    json_t *keys = json_array();
+    for (size_t i = 0; i < count; i++) {
+        Record record = {.shape = shape, .after = rows[i]->values};
+        Value first = record.after[shape->key[0]];
+        if (shape->columns[shape->key[0]].position == SHAPE_ROW_ID && first.len == ROW_ID_LENGTH)
+            memcpy(record.row_id, first.ptr, ROW_ID_LENGTH);
+        if (json_array_append_new(keys, table_reader_key_of(&record)) != 0) {
+            json_decref(keys);
+            return NULL;
+        }
+    }
+    return keys;
+}
+
+static bool look_up_in_source(Chunk *chunk, Row *const *rows, size_t count, Error *err)
+{
+    Pairing *pairing = chunk->pairing;
+    const Shape *shape = pairing->table->shape;
+    json_t *keys = source_keys(shape, rows, count);
+    if (!keys)
+        return error_set(err, ERR_UNVERIFIED,
+                         "the target has a key that the source cannot be searched for");
+    bool *is_key = arena_new(&pairing->arena, shape->column_count * sizeof *is_key);
+    for (size_t i = 0; i < shape->key_count; i++)
+        is_key[shape->key[i]] = true;
+    want(chunk, rows, count);
+    bool ok = table_reader_open_keys(pairing->reader, keys, is_key, pairing->scn, err);
+    Value *values;
+    while (ok && (ok = table_reader_next(pairing->reader, &pairing->arena, &values, err)) &&
+           values) {
+        Row *row = strmap_get(&chunk->wanted, pairing_key(pairing, values));
+        if (row)
+            row->is_found = true;
+    }
+    json_decref(keys);
+    if (ok)
+        collect(chunk, rows, count);
+    return ok;
+}
+
+static bool take_target_key(void *context, const Value *values, Error *err)
+{
+    (void)err;
+    Chunk *chunk = context;
+    chunk->last = pairing_copy_row(chunk->pairing, values);
+    VEC_PUSH(chunk->batch, new_row(chunk, chunk->last, ROW_EXTRA));
+    return true;
+}
+
+static bool read_target_chunk(Chunk *chunk, Error *err)
+{
+    Pairing *pairing = chunk->pairing;
+    const TargetTable *table = pairing->table;
+    const Value *after = chunk->after;
+    Buf *sql = &statement_start(pairing->target, "SELECT ")->sql;
+    sql_add_key_columns(sql, table);
+    buf_printf(sql, " FROM %s", table->quoted);
+    if (after) {
+        buf_add(sql, STR(" WHERE ("));
+        sql_add_key_columns(sql, table);
+        for (size_t i = 0; i < table->shape->key_count; i++) {
+            size_t column = table->shape->key[i];
+            buf_add(sql, i ? STR(", ") : STR(") > ("));
+            statement_bind(pairing->target, table->columns[column], after[column]);
+        }
+        buf_add_char(sql, ')');
+    }
+    buf_add(sql, STR(" ORDER BY "));
+    sql_add_key_columns(sql, table);
+    buf_printf(sql, " LIMIT %" PRIu64, chunk->most_rows);
+
+    bool ok = pairing_query(pairing, true, (RowTaker){take_target_key, chunk}, err);
+    size_t count = chunk->batch.count;
+    if (count < chunk->most_rows)
+        chunk->last = NULL;
+    for (size_t done = 0; ok && done < count; done += LOOK_UP_ROWS)
+        ok = look_up_in_source(chunk, chunk->batch.items + done,
+                               MIN(count - done, (size_t)LOOK_UP_ROWS), err);
+    return ok;
+}
+
+typedef bool ReadChunk(Chunk *chunk, Error *err);
+
+static bool look(Chunk *chunk, ReadChunk *read, Error *err)
+{
+    chunk->rows = chunk->batch.count = chunk->differences.count = 0;
+    bool ok = pairing_open_view(chunk->pairing, err) && read(chunk, err);
+    pairing_close_view(chunk->pairing);
+    return ok;
+}
+
+/* At an inexact position a difference counts only if it is still there at a later one. */
+static bool look_again(Chunk *chunk, ReadChunk *read, Error *err)
+{
+    Pairing *pairing = chunk->pairing;
+    Scn first_scn = pairing->scn;
+    StrMap suspects = {0};
+    for (size_t i = 0; i < chunk->differences.count; i++)
+        strmap_put(&suspects, pairing_key(pairing, chunk->differences.items[i]->values), chunk);
+    Latch never = LATCH_INIT;
+    latch_wait(&never, SECOND_LOOK_MS);
+    bool ok = look(chunk, read, err);
+    size_t kept = 0;
+    for (size_t i = 0; ok && i < chunk->differences.count; i++) {
+        Row *row = chunk->differences.items[i];
+        if (pairing->is_exact || strmap_get(&suspects, pairing_key(pairing, row->values)))
+            chunk->differences.items[kept++] = row;
+    }
+    chunk->differences.count = kept;
+    strmap_free(&suspects);
+    return ok && (kept == 0 || pairing->is_exact || pairing->scn != first_scn ||
+                  error_set(err, ERR_UNVERIFIED, COMPARE_INEXACT_TEXT));
+}
+
+static json_t *describe(const Shape *shape, const Row *row)
+{
+    json_t *key = json_object();
+    for (size_t i = 0; i < shape->key_count; i++) {
+        Value value = row->values[shape->key[i]];
+        json_t *text = value.state == VALUE_PRESENT ? json_stringn(value.ptr, value.len) : NULL;
+        json_object_set_new(key, shape->columns[shape->key[i]].name, text ? text : json_null());
+    }
+    return json_pack("{s:s,s:o,s:s*}", "kind", difference_name(row->kind), "key", key, "columns",
+                     row->columns);
+}
+
+static bool repair(Chunk *chunk, Error *err)
+{
+    Pairing *pairing = chunk->pairing;
+    size_t count = chunk->differences.count;
+    Record *records = arena_new(&pairing->arena, count * sizeof *records);
+    for (size_t i = 0; i < count; i++) {
+        const Row *row = chunk->differences.items[i];
+        records[i] = (Record){.kind = row->kind == ROW_EXTRA ? RECORD_DELETE : RECORD_SNAPSHOT,
+                              .shape = pairing->table->shape,
+                              .before = row->values,
+                              .after = row->values};
+    }
+    return pairing_write(pairing, records, count, err) &&
+           sink_commit(&pairing->target->sink, NULL, err);
+}
+
+static bool judge(Chunk *chunk, ReadChunk *read, Comparison *comparison, Error *err)
+{
+    if (!look(chunk, read, err) ||
+        (chunk->differences.count && !chunk->pairing->is_exact && !look_again(chunk, read, err)))
+        return false;
+    comparison->rows += chunk->rows;
+    for (size_t i = 0; i < chunk->differences.count; i++) {
+        const Row *row = chunk->differences.items[i];
+        comparison->counts[row->kind]++;
+        if (json_array_size(comparison->listed) < comparison->most_listed)
+            json_array_append_new(comparison->listed, describe(chunk->pairing->table->shape, row));
+    }
+    return !comparison->repairs || chunk->differences.count == 0 || repair(chunk, err);
+}
+
+static bool walk_source(Chunk *chunk, Comparison *comparison, Error *err)
+{
+    json_t *after = NULL;
+    bool ok;
+    do {
+        chunk->after = after;
+        ok = judge(chunk, read_source_chunk, comparison, err);
+        json_decref(after);
+        after = chunk->through;
+        chunk->through = NULL;
+    } while (ok && after);
+    json_decref(after);
+    return ok;
+}
+
+static bool walk_target(Chunk *chunk, Comparison *comparison, Error *err)
+{
+    Arena earlier = {0}; /* the chunk before, whose last row is where this one starts */
+    bool ok;
+    do {
+        chunk->after = chunk->last;
+        ok = judge(chunk, read_target_chunk, comparison, err);
+        Arena newest = chunk->pairing->arena;
+        chunk->pairing->arena = earlier;
+        earlier = newest;
+    } while (ok && chunk->last);
+    arena_free(&earlier);
+    return ok;
+}
+
+bool compare_keyed(Pairing *pairing, Comparison *comparison, Error *err)
+{
+    Chunk chunk = {.pairing = pairing, .most_rows = comparison->chunk_rows};
+    bool ok = walk_source(&chunk, comparison, err) && walk_target(&chunk, comparison, err);
+    strmap_free(&chunk.wanted);
+    VEC_FREE(chunk.batch);
+    VEC_FREE(chunk.differences);
+    return ok;
+}

@@ -1,0 +1,130 @@
+/* Rows with no key can only be compared as a whole, in one view. Each row's hash is added to a
+ * bucket for the source and taken off for the target, so memory is fixed and equal tables leave
+ * nothing. */
+#include "sink/target/sql.h"
+#include "verify/compare.h"
+#include "verify/normal.h"
+
+enum { BUCKETS = 1 << 16 };
+
+typedef struct Bucket {
+    int64_t count;
+    uint64_t sum;
+} Bucket;
+
+typedef struct Tally {
+    Pairing *pairing;
+    Bucket *buckets;
+    bool *is_skipped; /* for each column */
+    bool is_stale;    /* a column was skipped after rows had been counted with it */
+} Tally;
+
+static void count_row(Tally *tally, const Value *row, int sign)
+{
+    Pairing *pairing = tally->pairing;
+    Buf *text = &pairing->scratch[0];
+    text->len = 0;
+    for (size_t i = 0; i < pairing->table->shape->column_count; i++) {
+        if (!tally->is_skipped[i] && !pairing_can_compare(pairing, i, row[i]))
+            tally->is_skipped[i] = tally->is_stale = true;
+        if (!tally->is_skipped[i])
+            normal_add(text, pairing->table->columns[i],
+                       sign > 0 ? pairing_expected(pairing, i, row[i]) : row[i]);
+    }
+    /* Sums cancel too easily unless every bit of the hash depends on all of the row. */
+    uint64_t hash = str_hash(buf_str(text));
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+    hash ^= hash >> 32;
+    Bucket *bucket = &tally->buckets[hash % BUCKETS];
+    bucket->count += sign;
+    bucket->sum += sign > 0 ? hash : -hash;
+}
+
+static bool take_source_row(void *context, const Value *row, Error *err)
+{
+    (void)err;
+    count_row(context, row, 1);
+    return true;
+}
+
+static bool take_target_row(void *context, const Value *row, Error *err)
+{
+    (void)err;
+    count_row(context, row, -1);
+    return true;
+}
+
+static bool read_source(Pairing *pairing, RowTaker taker, uint64_t *rows, Error *err)
+{
+    bool ok = table_reader_open(pairing->reader, &(TableRange){.condition = pairing->condition},
+                                pairing->scn, err);
+    Value *row;
+    for (*rows = 0;
+         ok && (ok = table_reader_next(pairing->reader, &pairing->arena, &row, err)) && row;
+         ++*rows) {
+        ok = taker.take(taker.context, row, err);
+        arena_reset(&pairing->arena);
+    }
+    return ok;
+}
+
+static bool count_both(Tally *tally, uint64_t *rows, Error *err)
+{
+    Pairing *pairing = tally->pairing;
+    do {
+        tally->is_stale = false;
+        memset(tally->buckets, 0, BUCKETS * sizeof(Bucket));
+        if (!read_source(pairing, (RowTaker){take_source_row, tally}, rows, err))
+            return false;
+    } while (tally->is_stale);
+    Buf *sql = &statement_start(pairing->target, "SELECT ")->sql;
+    sql_add_columns(sql, pairing->table, NULL);
+    buf_printf(sql, " FROM %s", pairing->table->quoted);
+    return pairing_query(pairing, false, (RowTaker){take_target_row, tally}, err);
+}
+
+static bool load_row(void *context, const Value *row, Error *err)
+{
+    Pairing *pairing = context;
+    return pairing_write(
+        pairing, &(Record){.kind = RECORD_SNAPSHOT, .shape = pairing->table->shape, .after = row},
+        1, err);
+}
+
+static bool load_again(Pairing *pairing, Error *err)
+{
+    uint64_t rows;
+    if (pairing->skipped_column || pairing->condition)
+        return error_set(err, ERR_UNVERIFIED, "it has no key, and cannot be loaded again in full");
+    return pairing_write(pairing,
+                         &(Record){.kind = RECORD_TRUNCATE, .shape = pairing->table->shape}, 1,
+                         err) &&
+           read_source(pairing, (RowTaker){load_row, pairing}, &rows, err) &&
+           sink_commit(&pairing->target->sink, NULL, err);
+}
+
+bool compare_keyless(Pairing *pairing, Comparison *comparison, Error *err)
+{
+    Tally tally = {.pairing = pairing,
+                   .buckets = mem_new(BUCKETS * sizeof(Bucket)),
+                   .is_skipped = mem_new(pairing->table->shape->column_count * sizeof(bool))};
+    bool ok = pairing_open_view(pairing, err) && count_both(&tally, &comparison->rows, err);
+    pairing_close_view(pairing);
+    uint64_t missing = 0;
+    uint64_t extra = 0;
+    for (size_t i = 0; ok && i < BUCKETS; i++) {
+        Bucket bucket = tally.buckets[i];
+        bool is_exchange = bucket.count == 0 && bucket.sum != 0;
+        missing += (uint64_t)MAX(bucket.count, 0) + is_exchange;
+        extra += (uint64_t)MAX(-bucket.count, 0) + is_exchange;
+    }
+    free(tally.is_skipped);
+    free(tally.buckets);
+    if (!ok || missing + extra == 0)
+        return ok;
+    if (!pairing->is_exact)
+        return error_set(err, ERR_UNVERIFIED, COMPARE_INEXACT_TEXT);
+    comparison->counts[ROW_MISSING] = missing;
+    comparison->counts[ROW_EXTRA] = extra;
+    return !comparison->repairs || load_again(pairing, err);
+}

@@ -1,0 +1,165 @@
+#include "verify/pairing.h"
+
+#include "pipeline/stored.h"
+#include "sink/target/reconcile.h"
+#include "snapshot/job.h"
+#include "verify/normal.h"
+
+/* *entry is NULL when it is absent. Frees the key. */
+static bool read_json(Pairing *pairing, char *key, json_t **entry, Error *err)
+{
+    State state = {0};
+    *entry = NULL;
+    bool ok = pairing->target->dialect->read_entry(pairing->target, key, &state, err) &&
+              state_get_json(&state, key, entry, err);
+    state_free(&state);
+    free(key);
+    return ok;
+}
+
+static bool read_position(Pairing *pairing, Error *err)
+{
+    json_t *stored;
+    Position position = {0};
+    bool ok = read_json(pairing, mem_strdup(STORED_POSITION), &stored, err) &&
+              position_from_json(stored, &position, err);
+    pairing->scn = MAX(position.watermark, position.commit_scn);
+    pairing->is_exact = position.commit_scn <= position.watermark;
+    position_free(&position);
+    json_decref(stored);
+    return ok && (pairing->scn >= catalog_baseline_scn(pairing->version->table) ||
+                  error_set(err, ERR_UNVERIFIED, "delivery has not reached its start"));
+}
+
+static bool check_snapshot(Pairing *pairing, Error *err)
+{
+    json_t *job;
+    if (!read_json(pairing, mem_printf(JOB_KEY_PREFIX "%s", pairing->version->shape->label), &job,
+                   err))
+        return false;
+    bool is_pending = str_same(json_get_text(job, "state"), "pending");
+    json_decref(job);
+    return !is_pending || error_set(err, ERR_UNVERIFIED, "its snapshot is not finished");
+}
+
+/* The sink's note changes with the table's definition, and when the table is set aside. */
+static bool check_note(Pairing *pairing, Error *err)
+{
+    json_t *now;
+    if (!read_json(pairing, notes_key("table", pairing->version->shape->label), &now, err))
+        return false;
+    json_t *before = json_parse(str_of(pairing->note));
+    bool is_same = now == before || json_equal(now, before);
+    json_decref(before);
+    json_decref(now);
+    return is_same || error_set(err, ERR_UNVERIFIED, "it was altered or set aside meanwhile");
+}
+
+bool pairing_open_view(Pairing *pairing, Error *err)
+{
+    Target *target = pairing->target;
+    arena_reset(&pairing->arena);
+    return target->dialect->begin_reading(target, pairing->table, err) &&
+           read_position(pairing, err) && check_snapshot(pairing, err) &&
+           check_note(pairing, err) &&
+           (pairing->table->columns || reconcile_look(target, pairing->table, err));
+}
+
+void pairing_close_view(Pairing *pairing)
+{
+    pairing->target->dialect->end_reading(pairing->target);
+}
+
+void pairing_free(Pairing *pairing)
+{
+    table_reader_free(pairing->reader);
+    target_table_free(pairing->target, pairing->table);
+    arena_free(&pairing->arena);
+    buf_free(&pairing->scratch[0]);
+    buf_free(&pairing->scratch[1]);
+}
+
+typedef struct Reading {
+    const Pairing *pairing;
+    bool is_key_only;
+    RowTaker taker;
+    Arena arena;
+} Reading;
+
+static bool take_cells(void *context, const Value *cells, Error *err)
+{
+    Reading *reading = context;
+    const TargetTable *table = reading->pairing->table;
+    const Dialect *dialect = reading->pairing->target->dialect;
+    const Shape *shape = table->shape;
+    arena_reset(&reading->arena);
+    Value *row = arena_new(&reading->arena, shape->column_count * sizeof *row);
+    for (size_t i = 0; i < (reading->is_key_only ? shape->key_count : shape->column_count); i++) {
+        size_t column = reading->is_key_only ? shape->key[i] : i;
+        row[column] = dialect->canonical
+                          ? dialect->canonical(table->columns[column], cells[i], &reading->arena)
+                          : cells[i];
+    }
+    return reading->taker.take(reading->taker.context, row, err);
+}
+
+bool pairing_query(Pairing *pairing, bool is_key_only, RowTaker taker, Error *err)
+{
+    Target *target = pairing->target;
+    Reading reading = {.pairing = pairing, .is_key_only = is_key_only, .taker = taker};
+    bool ok = target->dialect->query(target, pairing->table, &target->statement,
+                                     (RowTaker){take_cells, &reading}, err);
+    arena_free(&reading.arena);
+    return ok;
+}
+
+Value *pairing_copy_row(Pairing *pairing, const Value *row)
+{
+    size_t count = pairing->table->shape->column_count;
+    Value *copy = arena_alloc(&pairing->arena, count * sizeof *copy);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = row[i];
+        if (row[i].state == VALUE_PRESENT)
+            copy[i].ptr = arena_copy(&pairing->arena, value_text(row[i])).ptr;
+    }
+    return copy;
+}
+
+Value pairing_expected(Pairing *pairing, size_t column, Value value)
+{
+    Target *target = pairing->target;
+    if (!target->dialect->stored)
+        return value;
+    return target->dialect->stored(target, pairing->table->columns[column], value, &pairing->arena);
+}
+
+bool pairing_can_compare(Pairing *pairing, size_t column, Value source)
+{
+    if (source.state != VALUE_UNKNOWN && !pairing->table->columns[column]->is_foreign)
+        return true;
+    pairing->skipped_column = pairing->table->shape->columns[column].name;
+    return false;
+}
+
+Str pairing_key(Pairing *pairing, const Value *row)
+{
+    const Shape *shape = pairing->table->shape;
+    Buf *text = &pairing->scratch[0];
+    text->len = 0;
+    for (size_t i = 0; i < shape->key_count; i++)
+        normal_add(text, pairing->table->columns[shape->key[i]],
+                   pairing_expected(pairing, shape->key[i], row[shape->key[i]]));
+    return buf_str(text);
+}
+
+bool pairing_write(Pairing *pairing, const Record *records, size_t count, Error *err)
+{
+    Sink *sink = &pairing->target->sink;
+    SinkEncoder *encoder = sink_encoder_new(sink);
+    SinkBatch batch = {.records = records, .count = count};
+    size_t failed;
+    bool ok = sink_encode(encoder, &batch, &failed, err) && sink_write(sink, &batch, err);
+    buf_free(&batch.encoded);
+    sink_encoder_free(encoder);
+    return ok;
+}

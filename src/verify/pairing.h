@@ -1,0 +1,43 @@
+/* pairing.h: one table at the source and at the target, read so that both show the same moment. A
+ * view is a snapshot of the target; the position stored in it names the SCN to read the source at.
+ * One thread at a time. */
+#pragma once
+#include "sink/target/target.h"
+#include "snapshot/table_reader.h"
+
+typedef struct Pairing {
+    Target *target;
+    TargetTable *table;
+    TableReader *reader;
+    const TableVersion *version;
+    const char *condition; /* that the snapshot was limited by, or NULL */
+    const char *note;      /* the sink's, when the table's definition was read; or NULL */
+    Arena arena;           /* rows, until the next view opens */
+    Buf scratch[2];
+
+    Scn scn;
+    /* False when delivery stands among commits that share the SCN, so that the target may still
+     * lack some of what the source shows. */
+    bool is_exact;
+    const char *skipped_column; /* one whose values could not all be compared, or NULL */
+} Pairing;
+
+/* ERR_UNVERIFIED when the table cannot be judged now. Close the view even after a failure. */
+bool pairing_open_view(Pairing *pairing, Error *err);
+void pairing_close_view(Pairing *pairing);
+void pairing_free(Pairing *pairing);
+
+/* Runs the target's statement, which selects the shape's columns, or its key's. The taker gets rows
+ * of the shape in canonical text, which last until the next row. */
+bool pairing_query(Pairing *pairing, bool is_key_only, RowTaker taker, Error *err);
+Value *pairing_copy_row(Pairing *pairing, const Value *row);
+
+/* A source value as the target should hold it. */
+Value pairing_expected(Pairing *pairing, size_t column, Value value);
+/* Whether a column can be compared; if not, it is noted as skipped. */
+bool pairing_can_compare(Pairing *pairing, size_t column, Value source);
+/* Names a row's key for either side. Valid until the next call. */
+Str pairing_key(Pairing *pairing, const Value *row);
+
+/* Writes snapshot, delete and truncate records to the target, without committing. */
+bool pairing_write(Pairing *pairing, const Record *records, size_t count, Error *err);

@@ -1,0 +1,169 @@
+#include "verify/verify.h"
+
+#include "pipeline/source.h"
+#include "snapshot/table_settings.h"
+#include "verify/compare.h"
+
+typedef struct Verifier {
+    const Config *config;
+    const VerifyRequest *request;
+    Sink *sink;
+    Stored stored;
+    OracleClient *client;
+    Source source;
+    Oracle *oracle;
+} Verifier;
+
+/* Faults that leave the other tables worth trying. */
+static bool concerns_one_table(const Error *err)
+{
+    static const ErrorCode codes[] = {
+        ERR_UNVERIFIED,   ERR_DATABASE_REFUSED, ERR_SNAPSHOT_TOO_OLD, ERR_MINING_STEP_RETRY,
+        ERR_DECODE,       ERR_LOB_TOO_LARGE,    ERR_PRIVILEGE,        ERR_CONTAINER_CLOSED,
+        ERR_SINK_REFUSED, ERR_SINK_ACCESS,      ERR_VALUE_UNFIT,      ERR_NAME_COLLISION};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (err->code == codes[i])
+            return true;
+    return false;
+}
+
+/* A repair that failed is taken back, and the sink then needs its notes again. */
+static bool go_on_after(Verifier *verifier, const Error *why, Error *err)
+{
+    if (!concerns_one_table(why)) {
+        *err = *why;
+        return false;
+    }
+    return !verifier->request->repairs || (sink_recover(verifier->sink, err) &&
+                                           stored_read(verifier->sink, &verifier->stored, err));
+}
+
+static bool compare(Verifier *verifier, const TableVersion *version, Comparison *comparison,
+                    Error *err)
+{
+    const Shape *shape = version->shape;
+    if (catalog_is_quarantined(version->table))
+        return error_set(err, ERR_UNVERIFIED, "it is in quarantine");
+    char *condition = table_settings_filter(verifier->config, shape, NULL);
+    char *note_key = notes_key("table", shape->label);
+    Target *target = (Target *)verifier->sink;
+    Pairing pairing = {
+        .target = target,
+        .table = target_table_new(target, shape, err),
+        .reader = table_reader_new(verifier->config, &verifier->source.database, verifier->oracle,
+                                   version),
+        .version = version,
+        .condition = condition,
+        .note = state_get(&verifier->stored.state, note_key),
+    };
+    bool ok = pairing.table &&
+              (shape->key_count ? compare_keyed : compare_keyless)(&pairing, comparison, err);
+    if (ok && pairing.skipped_column)
+        ok = error_set(err, ERR_UNVERIFIED, "column %s has values that cannot be compared",
+                       pairing.skipped_column);
+    pairing_free(&pairing);
+    free(note_key);
+    free(condition);
+    return ok;
+}
+
+static json_t *verify_table(Verifier *verifier, const Table *table, Error *err)
+{
+    const TableVersion *version = catalog_newest(table);
+    Comparison comparison = {
+        .repairs = verifier->request->repairs,
+        .chunk_rows = (uint64_t)config_int(verifier->config, OPT_VERIFY_CHUNK_ROWS),
+        .most_listed = verifier->request->most_listed,
+        .listed = json_array(),
+    };
+    Error why;
+    bool is_judged = compare(verifier, version, &comparison, &why);
+    if (!is_judged && !go_on_after(verifier, &why, err)) {
+        json_decref(comparison.listed);
+        return NULL;
+    }
+    const uint64_t *counts = comparison.counts;
+    const char *result = is_judged ? "equal" : "unverified";
+    if (counts[ROW_MISSING] || counts[ROW_EXTRA] || counts[ROW_DIFFERING])
+        result = is_judged && comparison.repairs ? "repaired" : "different";
+    json_t *report = json_pack("{s:o,s:s,s:I}", "name", json_text(version->shape->label), "result",
+                               result, "rows", (json_int_t)comparison.rows);
+    for (DifferenceKind kind = 0; kind < DIFFERENCE_KINDS; kind++)
+        json_object_set_new(report, difference_name(kind), json_integer((json_int_t)counts[kind]));
+    json_object_set_new(report, "differences", comparison.listed);
+    json_object_set_new(report, "unverified", json_text(is_judged ? NULL : why.cause));
+    return report;
+}
+
+static bool open_both(Verifier *verifier, Error *err)
+{
+    const Config *config = verifier->config;
+    if (!config_is(config, OPT_SINK, "postgres") && !config_is(config, OPT_SINK, "sqlite"))
+        return error_set(err, ERR_CONFIG, "verify needs cdc.sink=postgres or sqlite, not %s",
+                         config_text(config, OPT_SINK));
+    SinkSettings settings = {.access = verifier->request->repairs ? SINK_OWN_IDLE : SINK_READ};
+    verifier->client = oracle_client_new(config, err);
+    verifier->sink = verifier->client ? sink_open(config, &settings, err) : NULL;
+    if (!verifier->sink || !stored_read(verifier->sink, &verifier->stored, err))
+        return false;
+    if (!verifier->stored.has_position)
+        return error_set(err, ERR_UNVERIFIED, "this pipeline has not started");
+    if (!source_open(&verifier->source, config, verifier->client, &verifier->stored, err))
+        return false;
+    verifier->oracle = oracle_connect(verifier->client, "verify", err);
+    return verifier->oracle != NULL;
+}
+
+static bool verify_chosen(Verifier *verifier, json_t *reports, Error *err)
+{
+    const VerifyRequest *request = verifier->request;
+    const Catalog *catalog = verifier->source.catalog;
+    for (size_t i = 0; i < request->table_count; i++)
+        if (!catalog_find(catalog, request->tables[i], err))
+            return false;
+    size_t count = request->table_count;
+    Table *const *all = count ? NULL : catalog_tables(catalog, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Table *table = all ? all[i] : catalog_find(catalog, request->tables[i], err);
+        json_t *report = verify_table(verifier, table, err);
+        if (!report)
+            return false;
+        json_array_append_new(reports, report);
+    }
+    return true;
+}
+
+json_t *verify_tables(const Config *config, const VerifyRequest *request, Error *err)
+{
+    Verifier verifier = {.config = config, .request = request};
+    json_t *reports = json_array();
+    if (!open_both(&verifier, err) || !verify_chosen(&verifier, reports, err)) {
+        json_decref(reports);
+        reports = NULL;
+    }
+    sink_close(verifier.sink);
+    oracle_close(verifier.oracle);
+    source_close(&verifier.source);
+    oracle_client_free(verifier.client);
+    stored_free(&verifier.stored);
+    return reports;
+}
+
+static size_t count_results(const json_t *tables, const char *result)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(tables); i++)
+        count += str_same(json_get_text(json_array_get(tables, i), "result"), result);
+    return count;
+}
+
+bool verify_conclude(const json_t *tables, Error *err)
+{
+    size_t different = count_results(tables, "different");
+    size_t unverified = count_results(tables, "unverified");
+    if (different)
+        return error_set(err, ERR_TARGET_DIFFERS, "the target differs in %zu of %zu tables",
+                         different, json_array_size(tables));
+    return !unverified || error_set(err, ERR_UNVERIFIED, "%zu of %zu tables could not be verified",
+                                    unverified, json_array_size(tables));
+}

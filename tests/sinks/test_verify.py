@@ -1,0 +1,159 @@
+import json
+import threading
+
+import pytest
+from harness.workload import Workload
+from scenarios import test_ddl, test_synonyms_patching
+from scenarios.test_synonyms_patching import application  # noqa: F401
+
+
+def verify(tap, *arguments, status=0):
+    report = json.loads(tap.command("verify", "--json", *arguments, status=status).stdout)
+    return {table["name"]: table for table in report["tables"]}
+
+
+def results(tap, *arguments, status=0):
+    return {name: t["result"] for name, t in verify(tap, *arguments, status=status).items()}
+
+
+@pytest.fixture
+def copied(db, tap, target):
+    db.sql("CREATE TABLE t (a VARCHAR2(5), id NUMBER, v VARCHAR2(9), PRIMARY KEY (a, id))")
+    tap.configure(verify_chunk_rows=7).once()
+    db.sql("".join(f"INSERT INTO t VALUES ('{'aBé'[n % 3]}', {n / 2}, 'v');" for n in range(30)))
+    db.sql("COMMIT")
+    tap.once()
+    return target
+
+
+def test_rows_changed_by_hand_are_found_and_repaired(db, tap, copied):
+    assert verify(tap)["APP.T"]["rows"] == 30
+    name = copied.name("T")
+    copied.sql(f"UPDATE {name} SET v = NULL WHERE id = 4.5")
+    copied.sql(f"DELETE FROM {name} WHERE id = 1")
+    copied.sql(f"INSERT INTO {name} VALUES ('zz', 99, 'x')")
+    assert sorted(verify(tap, status=3)["APP.T"]["differences"], key=lambda d: d["kind"]) == [
+        {"kind": "differing", "key": {"A": "a", "ID": "4.5"}, "columns": "V"},
+        {"kind": "extra", "key": {"A": "zz", "ID": "99"}},
+        {"kind": "missing", "key": {"A": "é", "ID": "1"}},
+    ]
+    text = tap.command("verify", "app.t", "--list", 1, status=3).stdout
+    assert "1 missing, 1 extra, 1 differing" in text and "and 2 more" in text
+    tap.start()
+    assert "CDC-4104" in tap.command("verify", "--repair", status=3).stderr
+    tap.stop()
+    assert results(tap, "--repair") == {"APP.T": "repaired"}
+    assert results(tap) == {"APP.T": "equal"}
+
+
+def test_changes_still_on_their_way_are_no_difference(db, tap, copied):
+    db.sql("DELETE FROM t WHERE id < 5; UPDATE t SET id = id + 100; COMMIT")
+    assert results(tap) == {"APP.T": "equal"}
+
+
+def test_while_capture_runs(db, tap, target):
+    workload, done = Workload(db, seed=1), threading.Event()
+    tap.configure(verify_chunk_rows=5).start()
+
+    def work():
+        while not done.wait(0.005):
+            workload.step()
+
+    worker = threading.Thread(target=work)
+    worker.start()
+    try:
+        tap.wait_until(lambda: verify(tap)["APP.A"]["rows"] > 15)
+        assert results(tap) == {"APP.A": "equal", "APP.B": "equal"}
+    finally:
+        done.set()
+        worker.join()
+
+
+def test_every_type_compares_and_each_difference_shows(db, tap, target):
+    values = {
+        "NUMBER(10,2)": "-12.5",
+        "NUMBER": "0.00001",
+        "NUMBER(38)": "9" * 38,
+        "BINARY_FLOAT": "0.1",
+        "BINARY_DOUBLE": "1e100",
+        "CHAR(4)": "'é'",
+        "RAW(4)": "HEXTORAW('00ff')",
+        "CLOB": "'text'",
+        "DATE": "TO_DATE('-0753-04-21', 'SYYYY-MM-DD')",
+        "TIMESTAMP": "TIMESTAMP '2026-03-14 09:26:53.12'",
+        "TIMESTAMP(9)": "TIMESTAMP '2026-03-14 09:26:53.123456789'",
+        "TIMESTAMP WITH TIME ZONE": "TIMESTAMP '2026-03-14 09:26:53 +05:30'",
+        "INTERVAL YEAR TO MONTH": "TO_YMINTERVAL('-01-06')",
+        "INTERVAL DAY TO SECOND": "TO_DSINTERVAL('-02 03:04:05.5')",
+    }
+    names = [f"c{n}" for n in range(len(values))]
+    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(values))
+    db.sql(f"CREATE TABLE t (id NUMBER PRIMARY KEY, {columns})")
+    tap.once()
+    db.sql(f"INSERT INTO t VALUES (1, {', '.join(values.values())}); COMMIT")
+    tap.once()
+    assert results(tap) == {"APP.T": "equal"}
+    target.sql(f"UPDATE {target.name('T')} SET {', '.join(f'{name} = NULL' for name in names)}")
+    (difference,) = verify(tap, "--repair")["APP.T"]["differences"]
+    assert difference["columns"] == ", ".join(names).upper()
+    assert results(tap) == {"APP.T": "equal"}
+
+
+@pytest.mark.parametrize("keying", ["none", "rowid"])
+def test_a_table_without_a_key(db, tap, target, keying):
+    db.sql("CREATE TABLE t (n NUMBER)")
+    tap.configure(key_missing=keying).once()
+    db.sql("INSERT INTO t VALUES (1); INSERT INTO t VALUES (1); INSERT INTO t VALUES (2); COMMIT")
+    tap.once()
+    assert results(tap) == {"APP.T": "equal"}
+    target.sql(f"UPDATE {target.name('T')} SET n = 3 - n")
+    assert results(tap, status=3) == {"APP.T": "different"}
+    assert results(tap, "--repair") == {"APP.T": "repaired"}
+    assert target.rows("T", "n") == [(1,), (1,), (2,)]
+
+
+def test_expired_undo_is_unverified(db, tap, copied):
+    db.sim.fault(call="execute", match='"T" AS OF SCN', code=1555)
+    table = verify(tap, status=1)["APP.T"]
+    assert table["result"] == "unverified" and "ORA-01555" in table["unverified"]
+
+
+def test_an_unfinished_snapshot_is_unverified(db, tap, sqlite):
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY); INSERT INTO t VALUES (1); COMMIT")
+    db.sim.fault(call="execute", match='"T" AS OF SCN', code=1031)
+    tap.configure(snapshot_mode="initial").once(status=None)
+    db.sim.clear_faults()
+    assert "snapshot is not finished" in verify(tap, status=1)["APP.T"]["unverified"]
+    tap.once()
+    assert results(tap) == {"APP.T": "equal"}
+
+
+def test_a_table_in_quarantine_is_unverified(db, tap, sqlite):
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY); CREATE TABLE u (id NUMBER PRIMARY KEY)")
+    tap.configure(on_table_error="quarantine", key_columns="APP.T:V")
+    db.sql("ALTER TABLE t ADD v NUMBER")
+    tap.once()
+    db.sql("INSERT INTO t VALUES (1, NULL); COMMIT")
+    tap.once(status=None)
+    assert results(tap, status=1) == {"APP.T": "unverified", "APP.U": "equal"}
+
+
+def test_it_needs_a_database_that_was_started(db, tap, sqlite):
+    assert "has not started" in tap.command("verify", status=1).stderr
+    assert not sqlite.path.exists()
+    assert "postgres or sqlite" in tap.configure(sink="file").command("verify", status=2).stderr
+
+
+def test_ten_changes_of_definition_leave_an_equal_target(db, tap, target):
+    db.sql(test_ddl.TABLE + "INSERT INTO t VALUES (0, 'a', 0, 'c'); COMMIT;")
+    tap.configure(snapshot_mode="initial").once()
+    test_ddl.run_ten_changes(db)
+    tap.once()
+    assert verify(tap)["APP.T"]["rows"] == 12
+
+
+def test_a_patch_cycle_leaves_an_equal_target(tap, postgres, application):  # noqa: F811
+    tap.configure(snapshot_mode="initial")
+    application.patch(test_synonyms_patching.PREPARE + test_synonyms_patching.CUTOVER)
+    tap.once()
+    assert verify(tap)["APP.ORDERS"]["rows"] == len(application.expected) // 2
