@@ -50,7 +50,7 @@ class Topics:
     def read(self, topic):
         """Waits for the end of each transaction, which Kafka writes after it confirms a commit."""
         server, name = self.server, self.name(topic)
-        wait_until(lambda: not server.has_open_transaction(name), f"the transactions of {name}")
+        wait_until(lambda: server.is_settled(name), f"the transactions of {name}")
         return server.read(name)
 
     def compacted(self, topic):

@@ -1,6 +1,7 @@
 """An Apache Kafka broker in KRaft mode, from its Maven artifacts, and a client for the tests."""
 
 import json
+import operator
 import shutil
 import signal
 import socket
@@ -9,7 +10,14 @@ import uuid
 from dataclasses import dataclass
 from decimal import Decimal
 
-from confluent_kafka import Consumer, IsolationLevel, KafkaError, Producer, TopicPartition
+from confluent_kafka import (
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
 
 from support.paths import ROOT
@@ -134,17 +142,21 @@ class Kafka(Server):
         producer.produce(topic, key=key, value=value, partition=0)
         assert producer.flush(PATIENCE) == 0
 
-    def has_open_transaction(self, topic):
+    def is_settled(self, topic):
+        """Whether every partition has a leader, and no transaction open."""
         admin, count = AdminClient(self.client), self.topics().get(topic, 0)
         ends = {TopicPartition(topic, number): OffsetSpec.latest() for number in range(count)}
-        written, settled = (
-            [
-                end.result().offset
-                for end in admin.list_offsets(ends, isolation_level=level).values()
+
+        def offsets(level):
+            return [
+                e.result().offset for e in admin.list_offsets(ends, isolation_level=level).values()
             ]
-            for level in (IsolationLevel.READ_UNCOMMITTED, IsolationLevel.READ_COMMITTED)
-        )
-        return any(a > b for a, b in zip(written, settled, strict=True))
+
+        try:
+            written = offsets(IsolationLevel.READ_UNCOMMITTED)
+            return all(map(operator.le, written, offsets(IsolationLevel.READ_COMMITTED)))
+        except KafkaException:
+            return False
 
     def read(self, topic):
         """All that is there now, partition by partition."""
