@@ -1,7 +1,7 @@
 """The fixtures of every test that runs the binary: `db`, `tap`, `dictionary` and `topology`."""
 
 import pytest
-from support import grammar
+from support import grammar, real
 from support.database import TOPOLOGIES, Database
 from support.tap import Tap
 
@@ -34,6 +34,8 @@ def db(request, tmp_path):
         settings |= marker.kwargs
     if "topology" in request.fixturenames:
         settings["topology"] = request.getfixturevalue("topology")
+    if real.setting("PDB_DSN") and request.node.originalname in real.SPELL_OUT_NAMES:
+        pytest.skip("it spells out names as the simulator's databases have them")
     database = Database(tmp_path / "db", **settings)
     yield database
     database.close()

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from orasim.client import Simulator, client_directory
+from support import real
 from support.paths import ROOT
 
 FREE = ROOT / "tests" / "oracle-free"
@@ -63,3 +64,8 @@ def test_a_schema_that_already_exists_is_not_touched(free):
     free.sql("CREATE USER app IDENTIFIED BY theirs; CREATE TABLE app.t (n NUMBER);")
     assert "need the name APP" in run_tests(free, TRAP_6, status=1)
     assert free.sql("SELECT COUNT(*) FROM app.t;") == [(0,)]
+
+
+def test_the_tests_that_a_cdb_skips_exist():
+    sources = "".join(path.read_text() for path in (ROOT / "tests/scenarios").glob("*.py"))
+    assert {name for name in real.SPELL_OUT_NAMES if f"def {name}(" not in sources} == set()

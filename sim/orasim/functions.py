@@ -137,6 +137,7 @@ PLAIN = {
     "TO_NCHAR": Plain(str, Type("NVARCHAR2", 2000, in_characters=True), (TEXT,)),
     "TO_BLOB": Plain(bytes, BLOB, (RAW,)),
     "XMLTYPE": Plain(str, Type("XMLTYPE"), (TEXT,)),
+    "XMLTYPE.GETCLOBVAL": Plain(str, CLOB, (None,)),
     "EMPTY_CLOB": Plain(str, CLOB, ()),
     "EMPTY_BLOB": Plain(bytes, BLOB, ()),
     "TO_BINARY_DOUBLE": Plain(float, dt.DOUBLE, (dt.DOUBLE,)),

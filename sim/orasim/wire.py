@@ -192,6 +192,8 @@ def encoder(source: Type, code: int, nls: Nls, codec: Codec) -> Encoder:
     validate = codec.charset_of(source).name != "AL32UTF8"
 
     def encode(values: Sequence[Value]) -> bytes:
+        if source.kind == "XMLTYPE" and any(len(v.encode()) > 4000 for v in values if v):
+            raise OraError(19011, text="Character string buffer too small")
         if convert:
             values = [None if value is None else convert(value) for value in values]
         if source.lob and not target.lob:

@@ -15,8 +15,9 @@ enum {
     MOST_STEP_FAILURES = 20,
     /* A listing can miss a log for a moment, while it is registered or fetched by a standby. */
     MOST_HOLE_SIGHTINGS = 3,
-    /* The log writer writes at least every three seconds. */
-    QUIET_MS = 4000,
+    /* The log writer writes at least every three seconds, and V$THREAD may show that only at the
+     * control file's next heartbeat, three seconds later. */
+    QUIET_MS = 7000,
     IDLE_REPORT_MS = 250,
 };
 

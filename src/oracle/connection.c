@@ -156,6 +156,9 @@ static bool log_on(Oracle *oracle, Error *err)
     dpiContext_initConnCreateParams(client->context, &params);
     common.createMode = DPI_MODE_CREATE_THREADED;
     common.encoding = common.nencoding = "UTF-8";
+    /* The client caches statements by their text, which means another table in another container
+     * or edition, or after a DDL. The server's own cache keeps the parse cheap. */
+    common.stmtCacheSize = 0;
     params.externalAuth = !client->password;
 
     Str user = str_of(client->user);

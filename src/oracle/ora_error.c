@@ -87,6 +87,9 @@ void ora_error_classify(Str message, const int *extra, size_t extra_count, Error
         error_record_context(err, ERROR_REINCARNATED_TEXT " A log is from another incarnation");
     if (ora == 600 && strstr(text, "flg0"))
         error_record_remedy(err, "Run ALTER DATABASE ADD SUPPLEMENTAL LOG DATA.");
+    /* The client cannot enter a PDB whose time zone file or MAX_STRING_SIZE it cannot follow. */
+    if (ora == 24964 || ora == 14697)
+        error_record_remedy(err, "Connect to the PDB's own service, with a local user.");
     if (ora == 65040)
         error_record_remedy(err, "Inside a PDB, set cdc.mining.mode=range.");
     free(text);

@@ -97,6 +97,9 @@ static void add_item(Buf *sql, Defines *defines, const Column *column, uint64_t 
                    " THEN %s END",
                    name, name, max_lob_bytes, name);
         VEC_PUSH(*defines, (Define){DPI_ORACLE_TYPE_NUMBER, DPI_NATIVE_TYPE_UINT64, 0});
+    } else if (column->type == TYPE_XML) {
+        /* Fetched as text, a document must fit a VARCHAR2 (ORA-19011). A NULL has no methods. */
+        buf_printf(sql, "CASE WHEN %s IS NOT NULL THEN XMLTYPE.GETCLOBVAL(%s) END", name, name);
     } else if (column->type == TYPE_TIMESTAMP_TZ) {
         buf_printf(sql, "TO_CHAR(%s, 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM')", name);
     } else if (column->type == TYPE_TIMESTAMP_LTZ) {

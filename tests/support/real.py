@@ -7,6 +7,7 @@ that reaches beyond those schemas skips its test.
 import os
 import re
 from contextlib import closing
+from pathlib import Path
 
 import oracledb
 import pytest
@@ -33,6 +34,8 @@ NEVER = (
 IS_IN_USE, USER_EXISTS = (1940, 38805), 1920
 # The object is already gone: the test itself dropped it.
 IS_GONE = (1432, 1918, 38802)
+# These tests expect the names of a non-CDB, or of a PDB called PDB1. Others use `db.label`.
+SPELL_OUT_NAMES = set(Path(__file__).with_name("spell_out_names.txt").read_text().split())
 
 
 def setting(name, default=None):

@@ -1,0 +1,19 @@
+"""What Oracle's client refuses to do."""
+
+import pytest
+
+
+def test_xml_longer_than_a_varchar2_is_read(db, tap):
+    xml = f"<a>{'é' * 3000}</a>"
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY, x XMLTYPE); INSERT INTO t VALUES (1, NULL);")
+    db.sql("INSERT INTO t VALUES (2, XMLTYPE(:x))", x=xml)
+    db.sql("COMMIT")
+    tap.configure(snapshot_mode="initial").once()
+    rows = {key: text and text.strip() for _, key, text in tap.brief()}
+    assert rows == {1: None, 2: xml}
+
+
+@pytest.mark.sim(topology="root")
+def test_a_pdb_that_the_client_cannot_enter_names_the_way_round(db, tap):
+    db.sim.fault(match="SET CONTAINER", code=24964, times=0)
+    assert "PDB's own service" in tap.once(status=None).stderr
