@@ -270,7 +270,8 @@ bool catalog_version(Catalog *catalog, Table *table, const MinedRow *row, const 
     if (found->is_unfit && !check_fit(catalog, table, found, row, err))
         return false;
     bool is_late = row->scn <= found->read_scn;
-    if (is_late && !check_late_reading(catalog, table, found, row, commit, err))
+    if ((is_late || !found->read_scn) &&
+        !check_late_reading(catalog, table, found, row, commit, err))
         return false;
     if ((is_late || table->is_unverified) && !table->was_used) {
         table->was_used = true;

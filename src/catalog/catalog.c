@@ -1,13 +1,10 @@
 /* Opening and closing, and finding containers and tables. */
-#include "base/clock.h"
+
 #include "catalog/objects.h"
 #include "catalog/offline.h"
 #include "catalog/table.h"
 #include "catalog/watch.h"
 #include "oracle/instance.h"
-
-/* Time zones differ from UTC by whole quarters of an hour. */
-enum { ZONE_STEP_SECONDS = 900 };
 
 Catalog *catalog_new(const Config *config, Error *err)
 {
@@ -78,11 +75,10 @@ static bool open_scopes(Catalog *catalog, Error *err)
 static bool read_server_offset(Catalog *catalog, Error *err)
 {
     int64_t time = 0;
-    if (!dictionary_time(catalog->dictionary, &time, err))
+    if (!dictionary_time(catalog->dictionary, &time, err) ||
+        !instance_clock_offset(dictionary_connection(catalog->dictionary), &catalog->server_offset,
+                               err))
         return false;
-    int64_t offset = time - clock_wall_ms() / 1000;
-    int64_t half = offset < 0 ? -ZONE_STEP_SECONDS / 2 : ZONE_STEP_SECONDS / 2;
-    catalog->server_offset = (offset + half) / ZONE_STEP_SECONDS * ZONE_STEP_SECONDS;
     for (size_t i = 0; i < catalog->scopes.count; i++)
         catalog->scopes.items[i]->polled_time = time;
     return true;

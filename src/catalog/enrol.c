@@ -232,6 +232,7 @@ static void join_first(Survey *survey, Scn scn, DefinitionPath path, Scn read_sc
         Candidate *candidate = survey->candidates.items[i];
         candidate->finding.path = path;
         candidate->finding.read_scn = read_scn;
+        candidate->finding.may_be_later = path != PATH_BASELINE;
         if (is_joinable(survey, candidate))
             join(survey, candidate, scn, (Arrival){.is_initial = true, .holds_rows = true});
     }
@@ -464,6 +465,9 @@ static bool join_late(Survey *survey, uint32_t object_id, Scn scn, Scn from_scn,
     if (table && table->status == TABLE_REMOVED && table->is_exact &&
         definition->object_id != table_newest(table)->shared.object_id)
         return follow_reincarnation(catalog, table, definition->object_id, err);
+    log_warn("no mined DDL brought %s.%s, so its stream starts only at SCN %" PRIu64
+             "; its earlier rows need a snapshot",
+             NAME_ARG(candidate->name), scn);
     return check_rewind(catalog, from_scn, err) &&
            join_newcomer(survey, candidate, scn, from_scn, err);
 }

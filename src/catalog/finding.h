@@ -7,6 +7,7 @@ typedef struct Finding {
     DefinitionPath path;
     Scn read_scn; /* of PATH_CURRENT */
     bool is_unverified;
+    bool may_be_later; /* nothing has shown that flashback honoured the SCN */
 } Finding;
 
 typedef bool PastReader(Dictionary *dictionary, void *context, Error *err);

@@ -68,10 +68,9 @@ typedef struct Version {
     size_t view_count;
     KeyIds former_key;
     bool keeps_former_key;
-    bool takes_ddl_rows; /* the rows in the transaction that made it are the table's */
-    /* A layout read from a later dictionary, at read_scn, fits only commits from this time on. */
-    Scn read_scn;
-    int64_t fits_from_time;
+    bool takes_ddl_rows;    /* the rows in the transaction that made it are the table's */
+    Scn read_scn;           /* of a layout that was read from a later dictionary */
+    int64_t fits_from_time; /* a layout that may be too new fits only commits from then on */
     Shaped shaped;
     DecodePlan *plan;
     bool is_unfit;

@@ -292,10 +292,9 @@ static Version *version_of_finding(Catalog *catalog, Table *table, Finding *find
     version->path = finding->path;
     version->layout = definition->layout;
     definition->layout = NULL;
-    if (finding->path == PATH_CURRENT && finding->read_scn) {
-        version->read_scn = finding->read_scn;
+    version->read_scn = finding->path == PATH_CURRENT ? finding->read_scn : 0;
+    if (version->read_scn || finding->may_be_later)
         version->fits_from_time = definition->last_ddl_time - catalog->server_offset;
-    }
     table->was_used &= finding->is_unverified;
     table->is_unverified = finding->is_unverified && !catalog->offline;
     if (table->is_unverified)
@@ -421,6 +420,10 @@ Table *table_join(Catalog *catalog, Scope *scope, const Joining *joining, Findin
 
     Version *version = version_of_finding(catalog, table, finding);
     version->from_scn = joining->applied.scn;
+    /* The dictionary shows only the newest default, which need not be the one that old rows got. */
+    if (config_is(catalog->config, OPT_COLUMNS_OLD_DEFAULTS, "reselect"))
+        for (size_t i = 0; i < version->layout->column_count; i++)
+            version->layout->columns[i].fast_default = NULL;
     version->view_count = table_map_view(chain_view(table->chain), version->layout, earlier,
                                          &version->arena, &version->view);
     table_append_take(catalog, table, version, finding->definition.object_id);

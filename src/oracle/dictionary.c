@@ -183,8 +183,8 @@ bool dictionary_select(Dictionary *dictionary, const ViewQuery *view, Arena *are
             return true;
         if (is_last_resort || !is_denial(err))
             return false;
-        /* A view that refuses AS OF may still show the present. */
-        if (!dictionary->as_of_scn || view->is_optional)
+        /* A view that refuses the past may still show the present. */
+        if (!dictionary->in_flashback && (!dictionary->as_of_scn || view->is_optional))
             strmap_put(&dictionary->denied, str_of(key), dictionary);
     }
     return true;

@@ -120,11 +120,12 @@ static ColumnRole role_of(const char *const *row)
 {
     Str name = str_of(row[CELL_NAME]);
     ColumnType type = column_type_named(row[CELL_TYPE]);
+    if (!row[CELL_ORDER] && str_starts_with(name, STR("SYS_C")) &&
+        isdigit((unsigned char)name.ptr[5]))
+        return ROLE_UNUSED;
     if (str_same(row[CELL_USER_GENERATED], "YES"))
         /* Oracle calls an XMLTYPE virtual, as a hidden column stores it. */
         return str_same(row[CELL_VIRTUAL], "YES") && type != TYPE_XML ? ROLE_VIRTUAL : ROLE_USER;
-    if (str_starts_with(name, STR("SYS_C")) && isdigit((unsigned char)name.ptr[5]))
-        return ROLE_UNUSED;
     if (str_starts_with(name, STR("SYS_NC")) && type == TYPE_RAW && !row[CELL_ORDER] &&
         oracle_int(row[CELL_LENGTH]) == 126)
         return ROLE_GUARD;

@@ -20,8 +20,9 @@ TEN_CHANGES = [
 
 
 def stored_columns(db):
-    return db.sql("""SELECT column_name, data_type FROM all_tab_cols WHERE table_name = 'T'
-        AND user_generated = 'YES' AND virtual_column = 'NO' ORDER BY column_id, segment_column_id""")
+    return db.sql("""SELECT column_name, data_type FROM all_tab_cols
+        WHERE owner = 'APP' AND table_name = 'T' AND user_generated = 'YES'
+        AND virtual_column = 'NO' ORDER BY column_id, segment_column_id""")
 
 
 def change_rows(db, step):
@@ -264,3 +265,41 @@ def test_todays_definition_serves_only_rows_that_it_fits(db, tap, altered, statu
     log = tap.once(status=status).stderr
     assert "by CURRENT" in log and ("CDC-6001" in log) == altered
     assert tap.brief() == ([] if altered else [("c", 1, "a", 2, "c")])
+
+
+@pytest.mark.sim(dictionary_flashback="ignored")
+def test_a_start_scn_whose_past_is_only_the_present_stops(db, tap):
+    db.sql(TABLE)
+    tap.configure(start_scn=db.scn())
+    db.sql("INSERT INTO t VALUES (1, 'a', 2, 'c'); COMMIT;")
+    db.sim.advance(seconds=2)
+    db.sql("ALTER TABLE t RENAME COLUMN a TO z;")
+    assert "CDC-6001" in tap.once(status=3).stderr
+    assert tap.changes() == []
+
+
+def test_a_default_that_is_no_constant_is_selected(db, started):
+    db.sql("ALTER TABLE t ADD d DATE DEFAULT SYSDATE NOT NULL; UPDATE t SET a = 'new'; COMMIT;")
+    started.once()
+    assert started.changes()[0]["after"]["D"] == db.sql("SELECT d FROM t")[0][0].isoformat()
+
+
+def test_a_default_that_changed_before_capture_can_be_selected(db, tap):
+    db.sql(f"""{TABLE} INSERT INTO t (id) VALUES (1); COMMIT;
+        ALTER TABLE t ADD d NUMBER DEFAULT 7 NOT NULL; ALTER TABLE t MODIFY d DEFAULT 8;""")
+    tap.configure(columns_old_defaults="reselect").once()
+    db.sql("UPDATE t SET a = 'new'; COMMIT;")
+    tap.once()
+    (record,) = tap.changes()
+    assert record["after"]["D"] == 7 and "D" not in record["before"]
+
+
+def test_history_is_pruned_once_no_row_can_need_it(db, started):
+    db.sql("ALTER TABLE t ADD d NUMBER; ALTER TABLE t ADD e NUMBER;")
+    started.once()
+    db.switch_log(2)
+    started.once()
+    started.start()
+    started.wait_until(lambda: len(started.status()["tables"][0]["history"]) == 1)
+    db.sql("INSERT INTO t (id, e) VALUES (1, 2); COMMIT;")
+    assert started.wait_for_changes(1)[0]["after"]["E"] == 2

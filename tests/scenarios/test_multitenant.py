@@ -108,7 +108,8 @@ def test_a_pdb_that_was_replaced_is_a_reincarnation(db, tap, sessions, how, live
     if how == "refreshed":
         db.sim.refresh_pdb("B")
     else:
-        db.sim.sql(f"""ALTER PLUGGABLE DATABASE b CLOSE; FLASHBACK PLUGGABLE DATABASE b TO SCN {scn};
+        db.sim.sql(f"""ALTER PLUGGABLE DATABASE b CLOSE;
+            FLASHBACK PLUGGABLE DATABASE b TO SCN {scn};
             ALTER PLUGGABLE DATABASE b OPEN RESETLOGS;""")
     db.session(pdb="B").sql("INSERT INTO t VALUES (1, 'b'); COMMIT;")
     log = tap.wait_for_exit(3) if live else tap.once(status=3).stderr

@@ -5,7 +5,7 @@ PATH_NAMES = {"flashback": "DBMS_FLASHBACK", "as_of": "AS_OF_SCN"}
 VIEWS = (
     "OBJECTS TABLES TAB_COLS CONSTRAINTS CONS_COLUMNS INDEXES IND_COLUMNS LOG_GROUPS "
     "OBJECTS_AE SYNONYMS EDITIONS EDITIONING_VIEWS_AE EDITIONING_VIEW_COLS_AE"
-).split()
+)
 
 
 def restrict(db, path):
@@ -18,7 +18,7 @@ def restrict(db, path):
     if path in ("as_of", "no_grant"):
         script.append(f"REVOKE EXECUTE ON SYS.DBMS_FLASHBACK FROM {user}{everywhere}")
     if path == "no_grant":
-        views = [f"{prefix}_{view}" for view in VIEWS for prefix in ("DBA", "ALL")]
+        views = [f"{prefix}_{view}" for view in VIEWS.split() for prefix in ("DBA", "ALL")]
         for view in [*views, "DATABASE_PROPERTIES"]:
             script.append(f"REVOKE FLASHBACK ON SYS.{view} FROM {user}{everywhere}")
     db.sim.sql("".join(f"{statement};\n" for statement in script), "history")
