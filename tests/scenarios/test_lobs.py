@@ -1,0 +1,128 @@
+"""Large values: what redo holds, what is selected, and what stays unknown."""
+
+import pytest
+from support.snapshots import TABLE_READ, table_reads
+
+LONG_TEXT = "é" + "x" * 8999
+WRITE = """DECLARE l CLOB; BEGIN SELECT doc INTO l FROM t WHERE id = {} FOR UPDATE;
+    DBMS_LOB.WRITE(l, 2, 2, '{}'); END;"""
+
+
+@pytest.fixture
+def docs(db, tap):
+    db.sql("""CREATE TABLE t (id NUMBER PRIMARY KEY, n NUMBER, doc CLOB);
+        INSERT INTO t SELECT level, 0, 'abcd' FROM dual CONNECT BY level <= 5; COMMIT;""")
+    tap.once()
+    return tap
+
+
+def write_part(db, key=1, text="ZZ"):
+    db.sql(WRITE.format(key, text))
+
+
+def test_an_insert_and_its_pieces_are_one_record(db, docs, dictionary, topology):
+    db.sql("INSERT INTO t VALUES (9, 0, :text)", text=LONG_TEXT)
+    db.sql("COMMIT")
+    docs.once()
+    assert docs.brief() == [("c", 9, 0, LONG_TEXT)]
+
+
+def test_a_partial_write_is_selected_as_of_its_commit(db, docs, dictionary):
+    for text in ("YY", "ZZ"):
+        write_part(db, text=text)
+        db.sql("COMMIT")
+    db.sql("DELETE FROM t WHERE id = 1; COMMIT;")
+    docs.once()
+    assert [change["after"]["DOC"] for change in docs.changes()[:2]] == ["aYYd", "aZZd"]
+
+
+def test_the_rows_of_one_commit_are_selected_together(db, docs):
+    for key in range(1, 6):
+        write_part(db, key, f"{key}{key}")
+    db.sql("COMMIT")
+    docs.once()
+    assert [c["after"]["DOC"] for c in docs.changes()] == [f"a{k}{k}d" for k in range(1, 6)]
+    assert len(table_reads(db)) == 1
+
+
+def test_a_key_change_brings_its_unchanged_large_values(db, docs, dictionary):
+    db.sql("UPDATE t SET id = 10 WHERE id = 1; UPDATE t SET n = 1 WHERE id = 2; COMMIT;")
+    docs.once()
+    assert docs.brief() == [("u", 10, 0, "abcd"), ("u", 2, 1)]
+
+
+@pytest.mark.parametrize("loss", ["undo", "ddl", "row"])
+def test_a_value_that_cannot_be_had_is_unknown_and_never_null(db, docs, loss):
+    write_part(db)
+    db.sql("DELETE FROM t WHERE id = 1; COMMIT;" if loss == "row" else "COMMIT")
+    if loss == "ddl":
+        db.sql("ALTER TABLE t DROP COLUMN doc")
+    if loss == "undo":
+        db.sim.advance()
+        db.sim.expire_undo()
+    log = docs.once().stderr
+    assert "DOC" not in docs.changes()[0]["after"]
+    assert ("published as unknown" in log) == (loss != "row")
+
+
+def test_a_lost_connection_loses_no_value(db, docs):
+    write_part(db)
+    db.sql("COMMIT")
+    db.sim.fault(call="execute", match=TABLE_READ, action="drop", times=2)
+    docs.once()
+    assert [change["after"]["DOC"] for change in docs.changes()] == ["aZZd"]
+
+
+@pytest.mark.parametrize(("mode", "row"), [("inline", ("c", 9, 0, "a")), ("skip", ("c", 9, 0))])
+def test_the_other_modes_never_read_the_table(db, docs, mode, row):
+    docs.configure(lob_mode=mode)
+    write_part(db)
+    db.sql("INSERT INTO t VALUES (9, 0, 'a'); COMMIT;")
+    docs.once()
+    assert docs.brief()[-1] == row
+    assert all("DOC" not in change["after"] for change in docs.changes()[:-1])
+    assert table_reads(db) == []
+
+
+@pytest.mark.parametrize("path", ["redo", "reselect", "snapshot"])
+@pytest.mark.parametrize("text", ["abcde", "ééé"])
+def test_a_value_over_the_limit_stops_or_is_unknown(db, tap, path, text):
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY, doc CLOB, pic BLOB)")
+    insert = f"INSERT INTO t VALUES (1, '{text}', HEXTORAW('01020304')); COMMIT;"
+    tap.configure(lob_max_bytes=4, snapshot_mode="initial" if path == "snapshot" else "none")
+    if path == "redo":
+        tap.once()
+    db.sql(insert)
+    if path == "reselect":
+        tap.once()
+        db.sql("UPDATE t SET id = 2; COMMIT;")
+    log = tap.once(status=3).stderr
+    assert "CDC-3003" in log and "APP.T" in log and "column DOC" in log
+    tap.configure(lob_oversize_action="placeholder").once()
+    assert [row[2:] for row in tap.brief()] == [("01020304",)]
+
+
+def test_trap_10_the_undo_of_a_lob_write_keeps_the_update_before_it(db, docs, dictionary):
+    db.sql("UPDATE t SET n = 1 WHERE id = 1; SAVEPOINT s;")
+    db.sql("UPDATE t SET doc = :text WHERE id = 1", text=LONG_TEXT)
+    db.sql("ROLLBACK TO s; COMMIT;")
+    docs.once()
+    assert docs.brief() == [("u", 1, 1)]
+
+
+def test_trap_13_a_null_lob_is_one_insert_and_a_later_update_leaves_it_out(db, docs, dictionary):
+    db.sql("INSERT INTO t VALUES (9, 0, NULL); COMMIT;")
+    db.sql("UPDATE t SET n = 1 WHERE id = 1; COMMIT;")
+    docs.once()
+    assert docs.brief() == [("c", 9, 0, None), ("u", 1, 1)]
+
+
+def test_trap_14_identical_keyless_rows_are_not_merged(db, tap, dictionary):
+    db.sql("CREATE TABLE k (n NUMBER, doc CLOB); INSERT INTO k VALUES (1, 'a');")
+    db.sql("INSERT INTO k VALUES (1, 'b'); COMMIT;")
+    tap.configure(key_missing="none").once()
+    db.sql("UPDATE k SET doc = 'short'; COMMIT;")
+    db.sql("UPDATE k SET doc = :text", text=LONG_TEXT)
+    db.sql("COMMIT")
+    tap.once()
+    assert tap.brief() == [("u", 1, "short")] * 2 + [("u", 1, LONG_TEXT)] * 2
