@@ -80,6 +80,26 @@ static const char *spell_time(ColumnType type, const char *iso, Arena *arena)
                         *zone == 'Z' ? "+00:00" : zone);
 }
 
+/* From ISO 8601, which leaves out the fields that are 0. */
+static const char *spell_interval(ColumnType type, const char *iso, Arena *arena)
+{
+    static const char units[] = "YDHMS";
+    Str fields[] = {STR("0"), STR("0"), STR("0"), STR("0"), STR("0")};
+    for (const char *at = iso; *at; at++) {
+        Str number = {at, strspn(at, ".0123456789")};
+        const char *unit = strchr(units, number.ptr[number.len]);
+        if (!number.len || !unit || !*unit)
+            continue;
+        fields[unit - units] = number;
+        at += number.len;
+    }
+    const char *sign = iso[0] == '-' ? "-" : "";
+    if (type == TYPE_INTERVAL_YM)
+        return arena_printf(arena, "%s%.*s-%.*s", sign, STR_ARG(fields[0]), STR_ARG(fields[3]));
+    return arena_printf(arena, "%s%.*s %.*s:%.*s:%.*s", sign, STR_ARG(fields[1]),
+                        STR_ARG(fields[2]), STR_ARG(fields[3]), STR_ARG(fields[4]));
+}
+
 static const char *spell(ColumnType type, const char *canonical, Arena *arena)
 {
     switch (type) {
@@ -91,6 +111,9 @@ static const char *spell(ColumnType type, const char *canonical, Arena *arena)
     case TYPE_TIMESTAMP_TZ:
     case TYPE_TIMESTAMP_LTZ:
         return spell_time(type, canonical, arena);
+    case TYPE_INTERVAL_YM:
+    case TYPE_INTERVAL_DS:
+        return spell_interval(type, canonical, arena);
     case TYPE_BINARY_FLOAT:
     case TYPE_BINARY_DOUBLE:
         if (strstr(canonical, "Infinity"))

@@ -12,7 +12,7 @@ typedef struct Gap {
     size_t record;
     const TableVersion *version;
     const bool *wanted; /* by column */
-    json_t *key;        /* NULL when the row cannot be found again */
+    json_t *key;
 } Gap;
 
 struct Reselector {
@@ -45,6 +45,18 @@ void reselector_free(Reselector *reselector)
     free(reselector);
 }
 
+static void report_loss(Reselector *reselector, const Record *record, size_t count, const char *why)
+{
+    metric_add(METRIC_RESELECTS_FAILED, count);
+    if (clock_steady_ms() < reselector->warning_due_ms)
+        return;
+    reselector->warning_due_ms = clock_steady_ms() + WARNING_MS;
+    const char *label = record->shape->label;
+    log_warn("large values of %s cannot be selected as of SCN %" PRIu64
+             ", and are published as unknown: %s. `redotap signal snapshot %s` reads them again",
+             label, record->commit->scn, why, label);
+}
+
 static bool changes_key(const Record *record)
 {
     for (size_t k = 0; record->before && k < record->shape->key_count; k++) {
@@ -71,9 +83,14 @@ static void note_gap(Reselector *reselector, Batch *batch, size_t index)
                     (wants_all || source->needs_reselect[i]);
         wants_any |= wanted[i];
     }
-    if (wants_any)
-        VEC_PUSH(reselector->gaps,
-                 (Gap){index, source->version, wanted, table_reader_key_of(record)});
+    if (!wants_any)
+        return;
+    metric_add(METRIC_RESELECTS, 1);
+    json_t *key = table_reader_key_of(record);
+    if (key)
+        VEC_PUSH(reselector->gaps, (Gap){index, source->version, wanted, key});
+    else
+        report_loss(reselector, record, 1, "redo gives no key or ROWID to find the row by");
 }
 
 static bool limit_values(const Config *config, const Record *record, Error *err)
@@ -118,9 +135,8 @@ static bool select_rows(Reselector *reselector, Batch *batch, const Gap *gaps, s
     TableReader *reader =
         table_reader_new(settings->config, settings->database, reselector->oracle, gaps->version);
     Scn scn = batch->records.items[gaps->record].commit->scn;
-    bool ok = json_array_size(keys) == 0 || table_reader_open_keys(reader, keys, wanted, scn, err);
-    for (Value *row; ok && json_array_size(keys) &&
-                     (ok = table_reader_next(reader, &batch->arena, &row, err)) && row;) {
+    bool ok = table_reader_open_keys(reader, keys, wanted, scn, err);
+    for (Value *row; ok && (ok = table_reader_next(reader, &batch->arena, &row, err)) && row;) {
         json_t *key = table_reader_place(reader);
         fill(batch, gaps, count, key, row);
         json_decref(key);
@@ -152,15 +168,7 @@ static bool select_or_warn(Reselector *reselector, Batch *batch, const Gap *gaps
     reselector->has_answered = ok;
     if (ok || !is_unobtainable(err))
         return ok;
-    metric_add(METRIC_RESELECTS_FAILED, count);
-    if (clock_steady_ms() >= reselector->warning_due_ms) {
-        reselector->warning_due_ms = clock_steady_ms() + WARNING_MS;
-        const char *label = gaps->version->shape->label;
-        log_warn(
-            "large values of %s cannot be selected as of SCN %" PRIu64
-            ", and are published as unknown: %s. `redotap signal snapshot %s` reads them again",
-            label, batch->records.items[gaps->record].commit->scn, err->cause, label);
-    }
+    report_loss(reselector, &batch->records.items[gaps->record], count, err->cause);
     return true;
 }
 
@@ -192,7 +200,6 @@ static bool close_gaps(Reselector *reselector, Batch *batch, size_t *failed, Err
     if (!ok && reselector->oracle && err->code == ERR_PRIVILEGE)
         error_record_remedy(err, "Grant SELECT and FLASHBACK on the table to the capture user, or "
                                  "set cdc.lob.mode=inline.");
-    metric_add(METRIC_RESELECTS, count);
     clear_gaps(reselector);
     return ok;
 }

@@ -231,10 +231,10 @@ bool snapshots_cover(const Snapshots *snapshots, const TableVersion *version, Sc
 static void admit(Snapshots *snapshots, bool is_caught_up)
 {
     int64_t lag = clock_wall_ms() / 1000 - snapshots->outbox->progress->position.time;
-    bool is_idle = is_caught_up && config_is(snapshots->config, OPT_CAPTURE_MODE, "archive_only") &&
-                   snapshots->passed_scn >= snapshots->last_commit_scn;
-    schedule_admit(snapshots->schedule,
-                   (is_caught_up || lag < NEAR_SECONDS) && !snapshots->is_paused,
+    bool is_archived = config_is(snapshots->config, OPT_CAPTURE_MODE, "archive_only");
+    bool is_near = is_archived ? is_caught_up : is_caught_up || lag < NEAR_SECONDS;
+    bool is_idle = is_archived && snapshots->passed_scn >= snapshots->last_commit_scn;
+    schedule_admit(snapshots->schedule, is_near && !snapshots->is_paused,
                    is_idle ? snapshots->passed_scn : 0);
 }
 

@@ -104,6 +104,12 @@ void schedule_free(Schedule *schedule)
     free(schedule);
 }
 
+static void end_idleness(Schedule *schedule)
+{
+    schedule->may_start &= !schedule->idle_scn;
+    schedule->idle_scn = 0;
+}
+
 void schedule_add(Schedule *schedule, Job *job)
 {
     schedule_lock(schedule);
@@ -112,7 +118,7 @@ void schedule_add(Schedule *schedule, Job *job)
     for (; at > schedule->jobs.items && at[-1]->rank > job->rank; at--)
         *at = at[-1];
     *at = job;
-    schedule->idle_scn = 0;
+    end_idleness(schedule);
     schedule->wants_estimates |= !job->is_estimated;
     announce_and_unlock(schedule);
 }
@@ -160,7 +166,7 @@ static bool is_among(const Table *table, Table *const *tables, size_t count)
 bool schedule_holds(Schedule *schedule, Scn commit_scn, Table *const *touched, size_t count)
 {
     schedule_lock(schedule);
-    schedule->idle_scn = 0;
+    end_idleness(schedule);
     bool holds = false;
     for (size_t i = 0; !holds && i < schedule->chunks.count; i++) {
         const Chunk *chunk = schedule->chunks.items[i];

@@ -44,7 +44,7 @@ void schedule_withdraw(Schedule *schedule, Job *job);
 Job *const *schedule_jobs(const Schedule *schedule, size_t *count);
 
 /* Whether new chunks may start; a keyless table that has its SCN goes on regardless. If idle_scn is
- * not 0, the stream stands there, and chunks are read as of it. */
+ * not 0, the stream stands there, and chunks are read as of it until a commit or a job comes. */
 void schedule_admit(Schedule *schedule, bool may_start, Scn idle_scn);
 /* Whether a commit must wait for rows that are older: those of any chunk of a keyed table, and all
  * those of a keyless table among the ones that it touches. */

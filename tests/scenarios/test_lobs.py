@@ -21,7 +21,7 @@ def write_part(db, key=1, text="ZZ"):
 
 
 def test_an_insert_and_its_pieces_are_one_record(db, docs, dictionary, topology):
-    db.sql("INSERT INTO t VALUES (9, 0, :text)", text=LONG_TEXT)
+    db.sql("INSERT INTO t VALUES (9, 0, :doc)", doc=LONG_TEXT)
     db.sql("COMMIT")
     docs.once()
     assert docs.brief() == [("c", 9, 0, LONG_TEXT)]
@@ -104,7 +104,7 @@ def test_a_value_over_the_limit_stops_or_is_unknown(db, tap, path, text):
 
 def test_trap_10_the_undo_of_a_lob_write_keeps_the_update_before_it(db, docs, dictionary):
     db.sql("UPDATE t SET n = 1 WHERE id = 1; SAVEPOINT s;")
-    db.sql("UPDATE t SET doc = :text WHERE id = 1", text=LONG_TEXT)
+    db.sql("UPDATE t SET doc = :doc WHERE id = 1", doc=LONG_TEXT)
     db.sql("ROLLBACK TO s; COMMIT;")
     docs.once()
     assert docs.brief() == [("u", 1, 1)]
@@ -122,7 +122,10 @@ def test_trap_14_identical_keyless_rows_are_not_merged(db, tap, dictionary):
     db.sql("INSERT INTO k VALUES (1, 'b'); COMMIT;")
     tap.configure(key_missing="none").once()
     db.sql("UPDATE k SET doc = 'short'; COMMIT;")
-    db.sql("UPDATE k SET doc = :text", text=LONG_TEXT)
+    db.sql("UPDATE k SET doc = :doc", doc=LONG_TEXT)
     db.sql("COMMIT")
-    tap.once()
-    assert tap.brief() == [("u", 1, "short")] * 2 + [("u", 1, LONG_TEXT)] * 2
+    log = tap.once().stderr
+    # With no dictionary, a value that is out of line has only a placeholder ROWID to be found by.
+    large = ("u", 1, LONG_TEXT) if dictionary == "online" else ("u", 1)
+    assert tap.brief() == [("u", 1, "short")] * 2 + [large] * 2
+    assert ("published as unknown" in log) == (dictionary == "none")

@@ -143,7 +143,9 @@ def test_expired_undo_halves_the_chunk_and_takes_a_new_scn(db, keyed):
     db.sim.expire_undo()
     finish(keyed)
     assert read_ids(keyed) == list(range(1, 201))
-    assert len(table_reads(db)) == 1 + 200 // 25
+    first, *later = (read["binds"] for read in table_reads(db))
+    assert [binds["K1"] for binds in later[-7:]] == [str(key) for key in range(25, 200, 25)]
+    assert first["K1"] == "50" and all(binds["SCN"] > first["SCN"] for binds in later)
     assert "ORA-01555" in keyed.log
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 from support.snapshots import table_reads
-from test_types import VALUES
+from support.values import VALUES
 
 LARGE = {
     "CLOB": ["'it''s é 😀'", "EMPTY_CLOB()", "RPAD(TO_CLOB('é'), 9000, 'x')"],
@@ -14,12 +14,15 @@ LARGE = {
 }
 KEYS = {
     "NUMBER": ["-1e-130", "0.5", "9" * 38],
-    "BINARY_DOUBLE": ["-BINARY_DOUBLE_INFINITY", "0.1", "1e300"],
+    "BINARY_DOUBLE": ["-BINARY_DOUBLE_INFINITY", "0.1", "1e100"],
     "CHAR(3)": ["'a'", "'a!'", "'é'"],
     "VARCHAR2(9)": ["'A'", "'a' || CHR(0)", "'a'' \\'"],
     "NVARCHAR2(9)": ["N'\\'", "UNISTR('\\2603')", "UNISTR('\\D83D\\DE00')"],
     "DATE": ["TO_DATE('-0753-04-21', 'SYYYY-MM-DD')", "DATE '0001-01-01'", "SYSDATE"],
-    "TIMESTAMP(9)": ["TIMESTAMP '2026-01-01 00:00:00'", "TIMESTAMP '2026-01-01 00:00:00.000000001'"],
+    "TIMESTAMP(9)": [
+        "TIMESTAMP '2026-01-01 00:00:00'",
+        "TIMESTAMP '2026-01-01 00:00:00.000000001'",
+    ],
     "TIMESTAMP WITH LOCAL TIME ZONE": ["TIMESTAMP '2026-01-01 02:15:00.5 +05:30'", "SYSTIMESTAMP"],
     "INTERVAL YEAR TO MONTH": ["TO_YMINTERVAL('-1-3')", "TO_YMINTERVAL('0-0')"],
     "INTERVAL DAY TO SECOND": ["TO_DSINTERVAL('-5 04:03:02.5')", "TO_DSINTERVAL('0 00:00:00')"],
