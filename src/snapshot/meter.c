@@ -40,9 +40,11 @@ static Reading take_reading(const Meter *meter, Schedule *schedule, int64_t now)
     return reading;
 }
 
-static void describe(const Meter *meter, const Reading *reading, Buf *text)
+static void describe(const Meter *meter, const Reading *reading, int percent, Buf *text)
 {
     int64_t left = reading->seconds_left;
+    if (percent)
+        buf_printf(text, "%d%% ", percent);
     buf_printf(text, "%" PRIu64 " rows, %" PRIu64 "/s", reading->rows, reading->rate);
     if (left >= 0)
         buf_printf(text, ", %" PRId64 ":%02d:%02d left", left / 3600, (int)(left / 60 % 60),
@@ -53,18 +55,19 @@ static void describe(const Meter *meter, const Reading *reading, Buf *text)
 
 static void show(Meter *meter, const Reading *reading, int64_t now)
 {
-    int percent = (int)MIN(reading->rows * 100 / MAX(reading->estimated_rows, 1), 99);
+    bool is_known = reading->estimated_rows > reading->rows;
+    int percent = is_known ? (int)(reading->rows * 100 / reading->estimated_rows) : 0;
     Buf text = {0};
     if (meter->draws_bar) {
         for (int i = 0; i < BAR_WIDTH; i++)
             buf_add_char(&text, i * 100 < percent * BAR_WIDTH ? '#' : '.');
-        buf_printf(&text, " %2d%% ", percent);
-        describe(meter, reading, &text);
+        buf_add_char(&text, ' ');
+        describe(meter, reading, percent, &text);
         log_set_footer(buf_cstr(&text));
     } else if (now >= meter->line_due_ms) {
         meter->line_due_ms = now + LINE_MS;
-        describe(meter, reading, &text);
-        log_info("snapshot at about %d%%: %s", percent, buf_cstr(&text));
+        describe(meter, reading, percent, &text);
+        log_info("snapshot: %s", buf_cstr(&text));
     }
     buf_free(&text);
 }

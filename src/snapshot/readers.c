@@ -30,10 +30,17 @@ static void disconnect(ChunkReader *reader)
     *reader = (ChunkReader){.shared = reader->shared};
 }
 
+static bool log_on(ChunkReader *reader, Error *err)
+{
+    if (!reader->oracle)
+        reader->oracle = oracle_connect(reader->shared->client, "snapshot", err);
+    return reader->oracle != NULL;
+}
+
 static bool prepare(ChunkReader *reader, Claim *claim, Error *err)
 {
     const Readers *shared = reader->shared;
-    if (!reader->oracle && !(reader->oracle = oracle_connect(shared->client, "snapshot", err)))
+    if (!log_on(reader, err))
         return false;
     if (reader->version != claim->version) {
         table_reader_free(reader->table);
@@ -121,13 +128,14 @@ static uint64_t rows_of(const TableSize *size, const Layout *layout)
 static void estimate(ChunkReader *reader)
 {
     Estimates estimates = {0};
-    schedule_claim_estimates(reader->shared->schedule, &estimates);
+    Error err;
+    if (log_on(reader, &err))
+        schedule_claim_estimates(reader->shared->schedule, &estimates);
     if (estimates.count == 0)
         return;
     qsort(estimates.items, estimates.count, sizeof(Estimate), by_owner);
     Arena arena = {0};
     StrMap sizes = {0};
-    Error err;
     for (size_t i = 0; i < estimates.count; i++) {
         Estimate *item = &estimates.items[i];
         const Layout *layout = item->version->layout;
@@ -156,12 +164,12 @@ static void *read_chunks(void *argument)
     for (Claiming got; (got = schedule_claim(schedule, IDLE_MS, &claim)) != CLAIM_CLOSED;) {
         if (got == CLAIM_NONE) {
             disconnect(&reader);
-            continue;
-        }
-        read_chunk(&reader, &claim);
-        schedule_finish(schedule, &claim);
-        if (reader.oracle)
+        } else if (got == CLAIM_ESTIMATES) {
             estimate(&reader);
+        } else {
+            read_chunk(&reader, &claim);
+            schedule_finish(schedule, &claim);
+        }
     }
     disconnect(&reader);
     return NULL;

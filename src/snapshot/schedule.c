@@ -19,7 +19,8 @@ struct Schedule {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     VEC(Job *) jobs;
-    VEC(Chunk *) chunks; /* those with a range, oldest first */
+    VEC(Chunk *) chunks;  /* those with a range, oldest first */
+    size_t keyless_count; /* of the jobs */
     size_t bytes;
     size_t max_bytes;
     Scn idle_scn;
@@ -119,6 +120,7 @@ void schedule_add(Schedule *schedule, Job *job)
         *at = at[-1];
     *at = job;
     end_idleness(schedule);
+    schedule->keyless_count += job->is_keyless;
     schedule->wants_estimates |= !job->is_estimated;
     announce_and_unlock(schedule);
 }
@@ -132,6 +134,7 @@ void schedule_withdraw(Schedule *schedule, Job *job)
     for (size_t i = 0; i < schedule->jobs.count; i++) {
         Job **at = &schedule->jobs.items[i];
         if (*at == job) {
+            schedule->keyless_count -= job->is_keyless;
             memmove(at, at + 1, (--schedule->jobs.count - i) * sizeof(Job *));
             break;
         }
@@ -173,7 +176,7 @@ bool schedule_holds(Schedule *schedule, Scn commit_scn, Table *const *touched, s
         holds = chunk->scn < commit_scn &&
                 (!chunk->job->is_keyless || is_among(chunk->job->table, touched, count));
     }
-    for (size_t i = 0; !holds && i < schedule->jobs.count; i++) {
+    for (size_t i = 0; !holds && schedule->keyless_count && i < schedule->jobs.count; i++) {
         const Job *job = schedule->jobs.items[i];
         holds = job->scn && job->scn < commit_scn && is_among(job->table, touched, count);
     }
@@ -256,8 +259,10 @@ static Job *choose_job(const Schedule *schedule, Range **range)
     Job *chosen = NULL;
     for (size_t i = 0; i < schedule->jobs.count; i++) {
         Job *job = schedule->jobs.items[i];
-        bool is_better = job->scn ? !chosen || !chosen->scn || job->scn < chosen->scn
-                                  : !chosen && schedule->may_start && has_room;
+        bool may_start = !chosen && schedule->may_start && has_room;
+        if (!may_start && schedule->keyless_count == 0)
+            break;
+        bool is_better = job->scn ? !chosen || !chosen->scn || job->scn < chosen->scn : may_start;
         size_t taken;
         Range *candidate = is_better && now >= job->not_before_ms ? free_range(job, &taken) : NULL;
         if (candidate && (has_room || taken == 0)) {
@@ -287,19 +292,29 @@ static void make_claim(Schedule *schedule, Job *job, Range *range, Claim *claim)
     claim->rows = job->chunk_rows;
 }
 
+static Claiming try_claim(Schedule *schedule, Claim *claim)
+{
+    if (schedule->is_closed)
+        return CLAIM_CLOSED;
+    if (schedule->wants_estimates && schedule->may_start) {
+        schedule->wants_estimates = false;
+        return CLAIM_ESTIMATES;
+    }
+    Range *range = NULL;
+    Job *job = choose_job(schedule, &range);
+    if (job)
+        make_claim(schedule, job, range, claim);
+    return job ? CLAIM_MADE : CLAIM_NONE;
+}
+
 Claiming schedule_claim(Schedule *schedule, int64_t timeout_ms, Claim *claim)
 {
     int64_t deadline = clock_steady_ms() + timeout_ms;
-    Range *range = NULL;
-    Job *job = NULL;
+    Claiming result;
     schedule_lock(schedule);
-    while (!schedule->is_closed && !(job = choose_job(schedule, &range)) &&
-           clock_steady_ms() < deadline)
+    while ((result = try_claim(schedule, claim)) == CLAIM_NONE && clock_steady_ms() < deadline)
         latch_cond_wait(&schedule->changed, &schedule->lock,
                         schedule->jobs.count ? RECHECK_MS : timeout_ms);
-    Claiming result = schedule->is_closed ? CLAIM_CLOSED : job ? CLAIM_MADE : CLAIM_NONE;
-    if (result == CLAIM_MADE)
-        make_claim(schedule, job, range, claim);
     schedule_unlock(schedule);
     return result;
 }
@@ -365,13 +380,12 @@ void schedule_finish(Schedule *schedule, Claim *claim)
 void schedule_claim_estimates(Schedule *schedule, Estimates *estimates)
 {
     schedule_lock(schedule);
-    for (size_t i = 0; schedule->wants_estimates && i < schedule->jobs.count; i++) {
+    for (size_t i = 0; i < schedule->jobs.count; i++) {
         Job *job = schedule->jobs.items[i];
         if (!job->is_estimated)
             VEC_PUSH(*estimates, (Estimate){job, job->version, job->estimated_rows});
         job->is_estimated = true;
     }
-    schedule->wants_estimates = false;
     schedule_unlock(schedule);
 }
 

@@ -69,7 +69,12 @@ typedef struct Claim {
     Scn scn; /* 0 when the reader is to take one */
 } Claim;
 
-typedef enum Claiming { CLAIM_MADE, CLAIM_NONE, CLAIM_CLOSED } Claiming;
+typedef enum Claiming {
+    CLAIM_MADE,
+    CLAIM_NONE,
+    CLAIM_ESTIMATES, /* first size the new jobs */
+    CLAIM_CLOSED,
+} Claiming;
 
 Claiming schedule_claim(Schedule *schedule, int64_t timeout_ms, Claim *claim);
 /* Makes claim->scn known. */

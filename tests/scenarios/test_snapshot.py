@@ -268,6 +268,19 @@ def test_each_pdb_is_read_in_its_own_container(db, tap):
     assert found == {"A": "A", "B": "B"}
 
 
+def test_the_debezium_format_marks_the_first_and_last_rows(db, tap):
+    db.sql(KEYED + "CREATE TABLE a (id NUMBER PRIMARY KEY, v VARCHAR2(9));")
+    fill(db, "t", 3)
+    fill(db, "a", 2)
+    tap.configure(output_format="debezium", snapshot_chunk_rows=1, snapshot_tables_order="APP.T")
+    tap.once()
+    values = [record["value"] for record in tap.records() if "op" in record.get("value", {})]
+    assert [value["source"]["snapshot"] for value in values] == [
+        *("first", "true", "last_in_data_collection"),
+        *("first_in_data_collection", "last"),
+    ]
+
+
 def test_a_configured_condition(keyed):
     for bad, cause in (("id > 1) OR (1 = 1", "brackets"), ("SELECT * FROM t", "follow WHERE")):
         keyed.settings["cdc.snapshot.select.override.APP.T"] = bad

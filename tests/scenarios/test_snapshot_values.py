@@ -90,8 +90,8 @@ def test_a_key_that_allows_nulls_loses_no_row(db, tap):
 
 def test_invalid_text_sets_its_table_aside_or_is_replaced(db, tap):
     db.sql("""CREATE TABLE t (id VARCHAR2(9) PRIMARY KEY); CREATE TABLE u (id NUMBER PRIMARY KEY);
-        INSERT INTO t VALUES (UTL_RAW.CAST_TO_VARCHAR2(HEXTORAW('61ff'))); INSERT INTO t VALUES ('b');
-        INSERT INTO u VALUES (1); COMMIT;""")
+        INSERT INTO t VALUES (UTL_RAW.CAST_TO_VARCHAR2(HEXTORAW('61ff')));
+        INSERT INTO t VALUES ('b'); INSERT INTO u VALUES (1); COMMIT;""")
     tap.configure(snapshot_mode="initial", snapshot_chunk_rows=1, on_table_error="quarantine")
     assert "column ID" in tap.once(status=3).stderr
     assert tap.brief() == [("r", 1)]
