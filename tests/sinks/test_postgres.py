@@ -59,6 +59,7 @@ def day(text):
         ("VARCHAR2(9)", "HEXTORAW('610062')", "sink_nul_action", "replace", "a\ufffdb"),
         ("VARCHAR2(9)", "HEXTORAW('610062')", "sink_nul_action", "remove", "ab"),
         ("DATE NOT NULL", day(" 1500-02-29"), "sink_invalid_date_action", "null", None),
+        ("DATE", "HEXTORAW('787e021e010101')", "sink_invalid_date_action", "null", None),
     ],
 )
 def test_what_postgresql_cannot_hold_needs_a_policy(

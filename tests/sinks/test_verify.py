@@ -128,14 +128,21 @@ def test_an_unfinished_snapshot_is_unverified(db, tap, sqlite):
     assert results(tap) == {"APP.T": "equal"}
 
 
-def test_a_table_in_quarantine_is_unverified(db, tap, sqlite):
-    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY); CREATE TABLE u (id NUMBER PRIMARY KEY)")
-    tap.configure(on_table_error="quarantine", key_columns="APP.T:V")
-    db.sql("ALTER TABLE t ADD v NUMBER")
-    tap.once()
-    db.sql("INSERT INTO t VALUES (1, NULL); COMMIT")
-    tap.once(status=None)
+def test_a_table_in_quarantine_is_unverified_until_it_is_reset(db, tap, target):
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY, a VARCHAR2(5), b DATE, c NUMBER)")
+    db.sql(
+        "CREATE TABLE u (id NUMBER PRIMARY KEY); INSERT INTO t VALUES (1, 'a', SYSDATE, 2); COMMIT"
+    )
+    tap.configure(on_table_error="quarantine", snapshot_mode="initial").once()
+    db.sql("ALTER TABLE t DROP PRIMARY KEY; INSERT INTO t (id) VALUES (2); COMMIT")
+    tap.once(status=3)
     assert results(tap, status=1) == {"APP.T": "unverified", "APP.U": "equal"}
+    db.sql(
+        "ALTER TABLE t DROP COLUMN a; ALTER TABLE t ADD PRIMARY KEY (id); ALTER TABLE t ADD a NUMBER"
+    )
+    tap.command("reset", "--table", "APP.T", "--yes")
+    tap.once()
+    assert results(tap) == {"APP.T": "equal", "APP.U": "equal"}
 
 
 def test_it_needs_a_database_that_was_started(db, tap, sqlite):
@@ -153,7 +160,7 @@ def test_ten_changes_of_definition_leave_an_equal_target(db, tap, target):
 
 
 def test_a_patch_cycle_leaves_an_equal_target(tap, postgres, application):  # noqa: F811
-    tap.configure(snapshot_mode="initial")
+    tap.configure(snapshot_mode="initial", snapshot_on_drift=True)
     application.patch(test_synonyms_patching.PREPARE + test_synonyms_patching.CUTOVER)
     tap.once()
     assert verify(tap)["APP.ORDERS"]["rows"] == len(application.expected) // 2

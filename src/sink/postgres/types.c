@@ -150,11 +150,13 @@ static inline bool has_nul(Value value)
     return !value.is_plain && value.len > 0 && memchr(value.ptr, '\0', value.len);
 }
 
-/* Only a 29th can be a Julian leap day. */
+/* Only the end of a month needs a closer look. */
 static inline bool is_foreign_day(Value value)
 {
+    const size_t day_at = strlen("2026-03-");
     Moment moment;
-    return value.len > 10 && value.ptr[9 + (value.ptr[0] == '-')] == '9' &&
+    return value.len > day_at + 2 &&
+           memcmp(value.ptr + day_at + (value.ptr[0] == '-'), "29", 2) >= 0 &&
            moment_parse(value_text(value), &moment) && !moment_is_gregorian(&moment);
 }
 
@@ -193,7 +195,7 @@ bool types_check_row(const Config *config, const Shape *shape, const Value *row,
             return false;
         if (column_is_time(&shape->columns[i]) && is_foreign_day(row[i]) &&
             !apply_policy(config, shape, i, OPT_SINK_INVALID_DATE_ACTION,
-                          "a leap day of the Julian calendar", err))
+                          "a day that is not in the Gregorian calendar", err))
             return false;
     }
     return true;

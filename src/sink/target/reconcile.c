@@ -322,6 +322,28 @@ static void write_note(Job *job)
               json_pack("{s:O,s:o}", "columns", job->columns, "key", key_ids(job)));
 }
 
+/* For a table whose ids start over. A noted column lives on under its name, unless that name now
+ * holds another kind of value; the rest count as dropped. */
+static void renumber(Job *job, json_t *earlier)
+{
+    Arena *arena = &job->table->arena;
+    const char *id;
+    json_t *entry;
+    json_object_foreach(earlier, id, entry)
+    {
+        const TargetColumn *column = find(job, json_get_text(entry, "name"));
+        if (!column)
+            continue;
+        const char *new_id = arena_printf(arena, "dropped %zu", json_object_size(job->columns));
+        for (size_t i = 0; i < job->table->shape->column_count; i++)
+            if (naming_is_same(job->target, job->names[i], column->name) &&
+                job->target->dialect->widen(column->type, wanted_type(job, i), arena))
+                new_id = id_of(job, i);
+        json_object_set(job->columns, new_id, entry);
+    }
+    job->key = json_null();
+}
+
 static bool fail_missing(const TargetTable *table, Error *err)
 {
     error_record(err, ERR_SINK_REFUSED, "the target table %s of %s does not exist", table->quoted,
@@ -343,6 +365,8 @@ bool reconcile_table(Target *target, TargetTable *table, TableHistory history, E
     bool trusts_note = json_is_object(columns) && exists && history != TABLE_IS_NEW;
     job.columns = trusts_note ? json_incref(columns) : json_object();
     job.key = json_object_get(note, "key");
+    if (note && history == TABLE_IS_NEW)
+        renumber(&job, columns);
 
     bool ok = exists || !note || history != TABLE_CONTINUES || fail_missing(table, err);
     ok = ok && (exists ? alter(&job, err) : create(&job, err)) && link_columns(&job, err);
