@@ -120,8 +120,8 @@ def test_expired_undo_is_unverified(db, tap, copied):
 
 def test_an_unfinished_snapshot_is_unverified(db, tap, sqlite):
     db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY); INSERT INTO t VALUES (1); COMMIT")
-    db.sim.fault(call="execute", match='"T" AS OF SCN', code=1031)
-    tap.configure(snapshot_mode="initial").once(status=None)
+    db.sim.fault(call="execute", match='"T" AS OF SCN', code=1031, times=100)
+    assert tap.configure(snapshot_mode="initial").once(status=None).returncode
     db.sim.clear_faults()
     assert "snapshot is not finished" in verify(tap, status=1)["APP.T"]["unverified"]
     tap.once()
