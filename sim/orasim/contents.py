@@ -35,7 +35,7 @@ SEGMENT_TYPES = {"INDEX": 1, "TABLE": 2, "VIEW": 4, "SYNONYM": 5, "SEQUENCE": 6,
 COLUMNS = {
     "SCN": "R.scn",
     "TIMESTAMP": "R.time",
-    "THREAD#": "R.transaction.thread.number",
+    "THREAD#": "(V.thread(R) if R.code==36 else R.transaction.thread.number)",
     "RS_ID": "R.rs_id",
     "SSN": "R.ssn",
     "RBASQN": "int(R.rs_id[3:-15],16)",
@@ -139,6 +139,10 @@ class Contents(Source):
         return (
             "DIRECT INSERT" if direct else OPERATIONS.get(self.operation_code(record), "INTERNAL")
         )
+
+    def thread(self, record: Record) -> int:
+        is_lost = self.switches.zero_rollback_thread and record.rs_id == redo.ZERO_ADDRESS
+        return 0 if is_lost else record.transaction.thread.number
 
     def sequence(self, record: Record) -> int:
         mode, transaction = self.switches.partial_xids, record.transaction

@@ -74,6 +74,7 @@ class Switches:
     heartbeat_writes: bool = False
     partial_xids: str = "range"
     zero_rollback_address: float = 0.3
+    zero_rollback_thread: bool = False
     undo_before_row: bool = False
     chained_row_bytes: int = 0
     cut_rows: str = "whole"

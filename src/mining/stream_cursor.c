@@ -28,6 +28,7 @@ typedef struct Slot {
     uint16_t thread; /* 0 until one of its rows is seen */
     uint32_t xid_sequence;
     RedoAddress statement;
+    Scn scn; /* of its latest row */
 } Slot;
 
 struct StreamCursor {
@@ -104,6 +105,11 @@ static void add_floor(StreamCursor *cursor, const ThreadStream *stream, MiningSt
     ThreadFloor floor = {.thread = stream->thread, .address = anchor, .anchor = anchor};
     if (cursor->floors.count) {
         qsort(cursor->floors.items, cursor->floors.count, sizeof(TransactionFloor), compare_floors);
+        /* An undo row that lacks its XID's sequence may be of any of them. */
+        VEC_PUSH(cursor->floors, (TransactionFloor){0});
+        memmove(cursor->floors.items + 1, cursor->floors.items,
+                (cursor->floors.count - 1) * sizeof(TransactionFloor));
+        cursor->floors.items[0].xid_sequence = XID_PARTIAL;
         floor.transaction_count = MIN(cursor->floors.count, LOGMINER_MAX_FLOORS);
         memcpy(floor.transactions, cursor->floors.items,
                floor.transaction_count * sizeof(TransactionFloor));
@@ -164,19 +170,40 @@ static bool was_in_tail(ThreadStream *stream, const Print *print)
     return false;
 }
 
+static Print print_of(const MinedRow *row)
+{
+    return (Print){row->address, xid_slot_key(row->xid), row->object_id, row->operation,
+                   row->is_undo};
+}
+
+static int compare_with_anchor(const ThreadStream *stream, const MinedRow *row)
+{
+    return stream->tail.count ? redo_address_compare(row->address, stream->tail.items[0].address)
+                              : 1;
+}
+
 static bool is_new(ThreadStream *stream, const MinedRow *row)
 {
-    Print print = {row->address, xid_slot_key(row->xid), row->object_id, row->operation,
-                   row->is_undo};
-    int order =
-        stream->tail.count ? redo_address_compare(row->address, stream->tail.items[0].address) : 1;
-    if (order > 0)
-        stream->tail.count = stream->old_count = stream->replayed = 0;
+    int order = compare_with_anchor(stream, row);
     stream->is_past_anchor |= order >= 0;
-    if (!stream->is_past_anchor || was_in_tail(stream, &print))
-        return false;
-    VEC_PUSH(stream->tail, print);
-    return true;
+    if (order > 0)
+        return true;
+    Print print = print_of(row);
+    return stream->is_past_anchor && !was_in_tail(stream, &print);
+}
+
+static void admit(ThreadStream *stream, const MinedRow *row)
+{
+    if (compare_with_anchor(stream, row) > 0)
+        stream->tail.count = stream->old_count = stream->replayed = 0;
+    VEC_PUSH(stream->tail, print_of(row));
+}
+
+/* A row with no thread comes again in every step, when its undo slot may have a new holder. */
+static bool ends_earlier_holder(StreamCursor *cursor, const MinedRow *row)
+{
+    bool is_end = row->operation == OP_COMMIT || row->operation == OP_ROLLBACK;
+    return is_end && row->scn < slot_of(cursor, row->xid)->scn;
 }
 
 static void follow_transaction(StreamCursor *cursor, const MinedRow *row)
@@ -191,6 +218,7 @@ static void follow_transaction(StreamCursor *cursor, const MinedRow *row)
     if (row->xid.sequence != XID_PARTIAL)
         slot->xid_sequence = row->xid.sequence;
     slot->thread = row->thread;
+    slot->scn = row->scn;
     slot->is_open = true;
 }
 
@@ -219,7 +247,6 @@ static bool check_uncut(ThreadStream *stream, const MinedRow *row, Error *err)
     if (row->operation != OP_UNSUPPORTED || sequence >= stream->first_sequence ||
         sequence <= stream->lost_sequence)
         return true;
-    stream->tail.count--;
     stream->wanted_sequence = sequence;
     return error_set(err, ERR_MINING_STEP_RETRY,
                      "a row at SCN %" PRIu64 " began in log %u of thread %u", row->scn, sequence,
@@ -234,13 +261,16 @@ bool stream_cursor_sift(StreamCursor *cursor, Buf *rows, Error *err)
         if (!check_row(row, err))
             return false;
         /* The COMMIT of an empty transaction can lack a thread, and a ROLLBACK an address. Neither
-         * may become the anchor, and ending a transaction a second time does no harm. */
+         * may become the anchor. */
         ThreadStream *stream = row->thread ? stream_of(cursor, row->thread) : NULL;
         if (stream && (row->address.sequence || stream->tail.count)) {
             if (!is_new(stream, row))
                 continue;
             if (!check_uncut(stream, row, err))
                 return false;
+            admit(stream, row);
+        } else if (ends_earlier_holder(cursor, row)) {
+            continue;
         }
         follow_transaction(cursor, row);
         size_t size = row->size;

@@ -19,6 +19,26 @@ def test_kills_and_faults(db, tap, dictionary):
     survive(db, tap, seed=1)
 
 
+@pytest.mark.sim(
+    shared_scns=False,
+    heartbeat_writes=True,
+    strand_records=100,
+    partial_xids="always",
+    zero_rollback_address=1,
+    zero_rollback_thread=True,
+    undo_before_row=True,
+    csf_splits_characters=False,
+    csf_empty_piece=True,
+    raw_container_names=True,
+    raw_object_version=False,
+    big_endian_xid=True,
+    purged_owner="null",
+    topology="root",
+)
+def test_with_the_uncertain_facts_the_other_way(db, tap, dictionary):
+    survive(db, tap, seed=6, ddl=True)
+
+
 @pytest.mark.threads
 def test_with_ddl(db, tap, dictionary):
     survive(db, tap, seed=2, ddl=True)

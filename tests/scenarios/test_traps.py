@@ -296,6 +296,43 @@ def test_a_row_that_appears_after_rows_with_higher_addresses(
     assert finish(started)[1 + switch_between_pieces :] == [("c", 2, "x" * 3000)]
 
 
+def test_a_row_that_spans_three_logs_repeats_nothing(db, started):
+    db.sim.set(chained_row_bytes=500, cut_rows="unsupported", late_redo=0)
+    slow = db.session()
+    slow.sql("INSERT INTO t VALUES (2, 'a'); INSERT INTO t VALUES (3, RPAD('x', 3000, 'x'));")
+    for _ in range(2):
+        db.switch_log()
+        catch_up(db, started)
+    slow.sql("COMMIT")
+    started.wait_for_changes(2)
+    assert [change[:2] for change in finish(started)] == [("c", 2), ("c", 3)]
+
+
+def test_an_undo_row_with_a_partial_xid_that_appears_after_higher_addresses(db, started):
+    db.sql("INSERT INTO t VALUES (2, RPAD('x', 3000, 'x')); COMMIT;")
+    db.sim.set(chained_row_bytes=500, partial_xids="always", late_redo=0)
+    slow = db.session()
+    slow.sql("SAVEPOINT s; DELETE FROM t WHERE id = 2; ROLLBACK TO s;")
+    db.sql("INSERT INTO t VALUES (3, NULL); COMMIT;")
+    started.wait_for_changes(2)
+    slow.sql("INSERT INTO t VALUES (4, NULL); COMMIT;")
+    started.wait_for_changes(3)
+    assert [change[:2] for change in finish(started)] == [("c", 2), ("c", 3), ("c", 4)]
+
+
+@pytest.mark.sim(log_bytes=1 << 20, zero_rollback_address=1, zero_rollback_thread=True)
+def test_a_rollback_with_no_thread_spares_the_next_holder_of_its_undo_slot(db, started):
+    db.sim.set(partial_xids="always")
+    slot = "SELECT xidusn, xidslot FROM v$transaction"
+    first = db.sql("INSERT INTO t VALUES (2, 'undone');" + slot)
+    while db.sql("ROLLBACK; INSERT INTO t VALUES (3, 'kept');" + slot) != first:
+        continue
+    catch_up(db, started)
+    db.sql("INSERT INTO t VALUES (4, 'kept'); COMMIT;")
+    started.wait_for_changes(1)
+    assert finish(started) == [("c", 3, "kept"), ("c", 4, "kept")]
+
+
 def test_an_undo_row_with_no_partner_stops_loudly(db, started):
     db.sim.sql("INSERT INTO app.t VALUES (2, 'a');")
     undo = """insert into "APP"."T"("ID","V") values ('7','b')"""
