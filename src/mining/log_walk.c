@@ -211,7 +211,11 @@ static bool plan_thread(LogWalk *walk, const RedoThread *now, uint32_t max_logs,
     }
     Error hole;
     thread->is_at_end = !log && inventory_explain_absence(inventory, now, next, &hole);
-    return true;
+    /* A range over several threads has no end, so it cannot stop short of a hole. */
+    if (log || thread->is_at_end || !inventory->by_range || !log_walk_is_merging(walk))
+        return true;
+    *err = hole;
+    return false;
 }
 
 static void set_range(const LogWalk *walk, MiningStep *step)

@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-static const char *const note_kinds[] = {"open", "journaled", "excluded", "unproven", "released"};
+static const char *const note_kinds[] = {"open",     "journaled", "excluded",
+                                         "unproven", "proven",    "released"};
 
 void position_copy(Position *to, const Position *from)
 {

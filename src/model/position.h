@@ -27,6 +27,7 @@ typedef enum NoteKind {
     NOTE_JOURNALED, /* its rows up to `resume` are in a local file */
     NOTE_EXCLUDED,  /* its user is excluded, which later redo does not show */
     NOTE_UNPROVEN,  /* open at the first start, since an unknown time: its START must be seen */
+    NOTE_PROVEN,    /* its START was seen, in a log that a restart does not read */
     NOTE_RELEASED,  /* dropped as unknown to the database: its commit would be a stop */
 } NoteKind;
 

@@ -107,9 +107,21 @@ static bool add_files(LogMiner *miner, const RedoLogs *logs, Error *err)
     return true;
 }
 
-/* An online file that was reused between the listing and ADD_LOGFILE is added as the newer log. */
-static bool check_files(LogMiner *miner, const RedoLogs *logs, Error *err)
+static bool report_absent(const MiningStep *step, const RedoLog *log, Error *err)
 {
+    if (!step->by_range)
+        return error_set(err, ERR_MINING_STEP_RETRY, "%s no longer holds thread %u sequence %u",
+                         log->path, log->thread, log->sequence);
+    return error_set(err, ERR_MINING_STEP_RETRY,
+                     "LogMiner left thread %u sequence %u out of the SCN range", log->thread,
+                     log->sequence);
+}
+
+/* An online file that was reused between the listing and ADD_LOGFILE is added as the newer log. And
+ * given a range and no dictionary, Oracle may choose only archived logs. */
+static bool check_files(LogMiner *miner, const MiningStep *step, Error *err)
+{
+    const RedoLogs *logs = &step->logs;
     Arena arena = {0};
     OracleRows held;
     bool ok = oracle_query(miner->oracle, "SELECT THREAD_ID, THREAD_SQN FROM V$LOGMNR_LOGS", NULL,
@@ -121,9 +133,7 @@ static bool check_files(LogMiner *miner, const RedoLogs *logs, Error *err)
         for (size_t j = 0; j < held.count; j++)
             found |= oracle_u64(held.rows[j][0]) == log->thread &&
                      oracle_u64(held.rows[j][1]) == log->sequence;
-        if (!found)
-            ok = error_set(err, ERR_MINING_STEP_RETRY, "%s no longer holds thread %u sequence %u",
-                           log->path, log->thread, log->sequence);
+        ok = found || report_absent(step, log, err);
     }
     arena_free(&arena);
     return ok;
@@ -154,6 +164,14 @@ static bool set_time_zone(LogMiner *miner, Error *err)
     return miner->has_time_zone;
 }
 
+static bool reads_only_online_logs(const MiningStep *step)
+{
+    for (size_t i = 0; i < step->logs.count; i++)
+        if (!step->logs.items[i].is_online)
+            return false;
+    return true;
+}
+
 bool logminer_start(LogMiner *miner, const MiningStep *step, Error *err)
 {
     if (!miner->has_time_zone && !set_time_zone(miner, err))
@@ -161,6 +179,9 @@ bool logminer_start(LogMiner *miner, const MiningStep *step, Error *err)
     Buf wanted = {0};
     for (size_t i = 0; i < step->logs.count; i++)
         buf_printf(&wanted, "%u %s\n", step->logs.items[i].sequence, step->logs.items[i].path);
+    bool is_raw_range = step->by_range && !step->use_catalog;
+    if (is_raw_range)
+        buf_add(&wanted, STR("raw"));
     bool ok = true;
     bool is_new = !str_equal(buf_str(&wanted), buf_str(&miner->added));
     if (is_new) {
@@ -170,7 +191,14 @@ bool logminer_start(LogMiner *miner, const MiningStep *step, Error *err)
              (step->by_range || add_files(miner, &step->logs, err));
     }
     ok = ok && start_session(miner, step, err) &&
-         (step->by_range || !is_new || check_files(miner, &step->logs, err));
+         (!is_new || (step->by_range && !is_raw_range) || check_files(miner, step, err));
+    if (!ok && is_raw_range && err->code == ERR_MINING_STEP_RETRY &&
+        (!err->ora || reads_only_online_logs(step))) {
+        err->ora = 0; /* No file is to blame. */
+        error_record_remedy(err, "This database may not mine online logs inside a PDB without a "
+                                 "dictionary. Set cdc.mining.dictionary=online, or "
+                                 "cdc.capture.mode=archive_only.");
+    }
     miner->added.len = 0;
     if (ok)
         buf_add(&miner->added, buf_str(&wanted));

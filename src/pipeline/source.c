@@ -17,6 +17,14 @@ static bool check_continuity(Oracle *oracle, const Database *database, const Sto
     if (!identity_check(stored->identity, database, err) ||
         !instance_current_scn(oracle, &now, err))
         return false;
+    /* A standby of the same incarnation has the same history, and will get there. */
+    if (reached > now && str_same(database->role, "PHYSICAL STANDBY")) {
+        error_record(err, ERR_TRANSIENT_DATABASE,
+                     "the position is at SCN %" PRIu64
+                     ", and the standby has applied only %" PRIu64,
+                     reached, now);
+        return error_remedy(err, "Check that redo apply is running, then start redotap again.");
+    }
     if (reached > now)
         return error_set(err, ERR_REINCARNATED,
                          ERROR_REINCARNATED_TEXT " The position is at SCN %" PRIu64

@@ -154,6 +154,11 @@ static bool restore(TxnStore *store, const Position *position, Error *err)
         txn->must_show_start |= note->kind == NOTE_UNPROVEN;
         txn->is_excluded |= note->kind == NOTE_EXCLUDED;
         txn->is_user_known |= txn->is_excluded;
+        if (note->kind == NOTE_PROVEN) {
+            txn->note.saw_start = true;
+            txn->note.thread = note->thread;
+            txn->note.first_scn = note->first_scn;
+        }
         if (note->kind != NOTE_JOURNALED)
             continue;
         txn->note = *note;
@@ -277,6 +282,8 @@ Txn *txn_store_find(TxnStore *store, const MinedRow *row, LogMark mark)
     if (row->operation == OP_START) {
         txn->note.saw_start = true;
         txn->start_mark = mark;
+        if (txn->note.row_count == 0)
+            txn->note.first_scn = row->scn;
     }
     if (!txn->is_user_known)
         learn_user(store, txn, mined_row_text(row, ROW_USER));
@@ -402,15 +409,17 @@ void txn_store_pin(const TxnStore *store, Position *position)
             add_note(position, txn, NOTE_JOURNALED);
         else if (note->row_count)
             rank_by_age(oldest, txn);
-        /* One with no captured rows holds nothing, unless its START has yet to count as proof. */
-        if (note->thread == 0 || (note->row_count == 0 && !is_proving))
+        if (note->thread == 0)
             continue;
         ThreadPosition *thread = position_thread(position, note->thread);
+        if (is_proving && note->saw_start && txn->start_mark.sequence < thread->resume.sequence)
+            add_note(position, txn, NOTE_PROVEN);
+        /* One with no captured rows holds nothing. */
+        if (note->row_count == 0)
+            continue;
         log_mark_lower(&thread->resume, note->resume);
         log_mark_lower(&thread->full, note->full);
-        if (is_proving && !note->journal_bytes)
-            log_mark_lower(&thread->resume, txn->start_mark);
-        log_mark_lower(&thread->full, is_proving ? txn->start_mark : thread->resume);
+        log_mark_lower(&thread->full, thread->resume);
     }
     for (size_t i = 0; i < OLDEST_NOTED && oldest[i]; i++)
         add_note(position, oldest[i], NOTE_OPEN);

@@ -128,6 +128,49 @@ def test_a_physical_standby_is_mined_from_its_archives(db, tap, dictionary):
     assert inserted(tap) == [1, 2]
 
 
+def test_a_standby_that_lags_behind_the_position_is_waited_for(db, tap):
+    db.sql(T)
+    tap.once()
+    tap.edit_state("position", lambda position: position | {"watermark": str(db.scn() + 10**6)})
+    db.sim.role("physical standby")
+    tap.configure(capture_mode="archive_only").start(wait=False)
+    tap.wait_for_log("the standby has applied")
+    db.sim.advance(scns=2 * 10**6)
+    db.sim.sql("INSERT INTO app.t VALUES (1); COMMIT;")
+    db.sim.switch_log()
+    tap.wait_for_changes(1)
+
+
+def test_on_a_standby_a_transaction_with_no_captured_rows_does_not_hold_the_position(db, tap):
+    db.sql(T)
+    db.sim.switch_log()
+    db.sim.role("physical standby")
+    tap.configure(capture_mode="archive_only").once()
+    db.sim.write_redo(27)
+    db.sim.switch_log(2)
+    tap.once()
+    db.sim.purge_archive()
+    db.sim.sql("INSERT INTO app.t VALUES (1); COMMIT;")
+    db.sim.switch_log()
+    tap.once()
+    assert inserted(tap) == [1]
+
+
+@pytest.mark.sim(topology="pdb", raw_range_online=False)
+def test_online_logs_that_logminer_leaves_out_of_a_range_are_not_passed(db, tap):
+    db.sql(T)
+    tap.once()
+    db.sql("INSERT INTO t VALUES (1); COMMIT;")
+    db.switch_log()
+    db.sim.hold_archiving()
+    db.sql("INSERT INTO t VALUES (2); COMMIT;")
+    db.sim.switch_log()
+    stop = tap.configure(mining_dictionary="none").once(status=1).stderr.split("ERROR")[-1]
+    assert "cdc.mining.dictionary=online" in stop
+    tap.configure(mining_dictionary="online").once()
+    assert inserted(tap) == [1, 2]
+
+
 @pytest.mark.parametrize("role", ["logical standby", "snapshot standby"])
 def test_standbys_with_redo_of_their_own_are_refused(db, tap, role):
     db.sql(T)
@@ -221,6 +264,22 @@ def test_a_lost_log_of_the_second_thread_is_named(db, tap):
     db.sim.restore_archive(lost, thread=2)
     tap.once()
     assert sorted(inserted(tap)) == [1, 2]
+
+
+@pytest.mark.sim(threads=2, topology="pdb")
+@pytest.mark.parametrize("catalog", ["deleted", "unaware"])
+def test_a_range_over_two_threads_does_not_reach_past_a_lost_log(db, tap, catalog):
+    db.sql(T)
+    tap.once()
+    for key in (1, 2, 3):
+        db.sql(f"INSERT INTO t VALUES ({key}); COMMIT;")
+        lost = db.sim.switch_log() - 1
+    db.sim.switch_log(3)
+    db.sim.purge_archive(lost, catalog=catalog)
+    assert f"thread 1, sequence {lost}" in tap.once(status=3).stderr.split("ERROR")[-1]
+    db.sim.restore_archive(lost)
+    tap.once()
+    assert inserted(tap) == [1, 2, 3]
 
 
 @pytest.mark.sim(threads=2)
