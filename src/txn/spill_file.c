@@ -42,7 +42,8 @@ static bool rows_are_whole(Str rows)
         uint64_t used = sizeof *row + row->sql_len;
         for (RowText i = ROW_USER; i < ROW_TEXT_COUNT; i++)
             used += row->text_len[i];
-        if (row->size % 8 || row->size < used || row->size > rows.len)
+        uint8_t is_undo = (uint8_t)rows.ptr[offsetof(MinedRow, is_undo)];
+        if (is_undo > 1 || row->size % 8 || row->size < used || row->size > rows.len)
             return false;
         mined_row_next(&rows);
     }
