@@ -16,6 +16,7 @@ data:
     cdc.topic.prefix=shop
     cdc.state.dir=/var/lib/redotap/state
     cdc.log.format=json
+    cdc.http.listen=0.0.0.0:8080
 ---
 apiVersion: v1
 kind: Service
@@ -23,6 +24,8 @@ metadata:
   name: redotap
 spec:
   clusterIP: None
+  ports:
+    - {name: http, port: 8080}
   selector:
     app.kubernetes.io/name: redotap
 ---
@@ -56,6 +59,13 @@ spec:
           envFrom:
             - secretRef:
                 name: redotap
+          ports:
+            - {name: http, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests: {cpu: 500m, memory: 512Mi}

@@ -194,7 +194,7 @@ static void carry_rest(Importer *importer, const Settings *settings)
 {
     const Str topic_default = STR("topic.creation.default.");
     for (size_t i = 0; i < settings->list.count; i++) {
-        Str key = settings->list.items[i].key;
+        Str key = str_of(settings->list.items[i].key.ptr);
         const char *value = importer_take(importer, key.ptr);
         if (value && str_starts_with(key, topic_default))
             set_member(importer, OPT_TOPIC_CONFIG, key.ptr + topic_default.len, value);

@@ -71,6 +71,15 @@ static bool add_plain(Buf *out, const char *list, const char *separators)
     return true;
 }
 
+/* A list behind a reference cannot be rewritten, and would match nothing as it stands. */
+static const char *take_list(Importer *importer, const char *key, const char *old_key)
+{
+    const char *list = importer_take_either(importer, key, old_key);
+    if (list && strstr(list, "${"))
+        importer_remark(importer, key, true, "Write the list out in full, and import it again.");
+    return list;
+}
+
 static void set_and_clear(Importer *importer, Option option, Buf *value)
 {
     if (value->len)
@@ -80,8 +89,8 @@ static void set_and_clear(Importer *importer, Option option, Buf *value)
 
 static void carry_tables(Importer *importer, const char *pdb, Buf *out)
 {
-    const char *schemas = importer_take_either(importer, "schema.include.list", "schema.whitelist");
-    const char *tables = importer_take_either(importer, "table.include.list", "table.whitelist");
+    const char *schemas = take_list(importer, "schema.include.list", "schema.whitelist");
+    const char *tables = take_list(importer, "table.include.list", "table.whitelist");
     if (schemas) {
         add_entry(out, pdb, 2, "(?=", schemas, "\\.[^.]+$)");
         add_group(out, tables ? tables : ".+");
@@ -91,11 +100,9 @@ static void carry_tables(Importer *importer, const char *pdb, Buf *out)
     set_and_clear(importer, OPT_TABLES_INCLUDE, out);
 
     /* What is left out stays a pattern, which unlike a name also matches in lower case. */
-    add_entry(out, pdb, 2, "",
-              importer_take_either(importer, "schema.exclude.list", "schema.blacklist"),
+    add_entry(out, pdb, 2, "", take_list(importer, "schema.exclude.list", "schema.blacklist"),
               "\\.[^.]+");
-    add_entry(out, pdb, 2, "",
-              importer_take_either(importer, "table.exclude.list", "table.blacklist"), "");
+    add_entry(out, pdb, 2, "", take_list(importer, "table.exclude.list", "table.blacklist"), "");
     set_and_clear(importer, OPT_TABLES_EXCLUDE, out);
 }
 
@@ -103,10 +110,9 @@ void importer_carry_selection(Importer *importer, const char *pdb)
 {
     Buf out = {0};
     carry_tables(importer, pdb, &out);
-    add_entry(&out, pdb, 3, "(?!",
-              importer_take_either(importer, "column.include.list", "column.whitelist"), "$).+");
-    add_entry(&out, pdb, 3, "",
-              importer_take_either(importer, "column.exclude.list", "column.blacklist"), "");
+    add_entry(&out, pdb, 3, "(?!", take_list(importer, "column.include.list", "column.whitelist"),
+              "$).+");
+    add_entry(&out, pdb, 3, "", take_list(importer, "column.exclude.list", "column.blacklist"), "");
     set_and_clear(importer, OPT_COLUMNS_EXCLUDE, &out);
 
     const char *keys = importer_take(importer, "message.key.columns");

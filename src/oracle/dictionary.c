@@ -155,7 +155,8 @@ static bool select_from(Dictionary *dictionary, const char *prefix, const ViewQu
         buf_printf(&sql, " WHERE %s", view->where);
     if (view->order)
         buf_printf(&sql, " ORDER BY %s", view->order);
-    bool ok = query(dictionary, buf_cstr(&sql), arena, out, err);
+    bool ok = oracle_query(dictionary->oracle, buf_cstr(&sql), view->binds, arena, out, err) ||
+              explain_closed(dictionary->container, err);
     buf_free(&sql);
     if (!ok && (err->code == ERR_PRIVILEGE || err->ora == ORA_NO_SUCH_VIEW))
         error_record_context(err, "cannot read %s%s", prefix, view->view);

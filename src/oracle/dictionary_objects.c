@@ -23,10 +23,10 @@ static DictionaryObject object_of(const char *const *row)
 }
 
 /* Appends to out. */
-static bool select_objects(Dictionary *dictionary, const char *where, Arena *arena,
-                           DictionaryObjects *out, Error *err)
+static bool select_objects(Dictionary *dictionary, const char *where, const Bind *binds,
+                           Arena *arena, DictionaryObjects *out, Error *err)
 {
-    const ViewQuery view = {"OBJECTS", OBJECT_COLUMNS, .where = where};
+    const ViewQuery view = {"OBJECTS", OBJECT_COLUMNS, .where = where, .binds = binds};
     OracleRows rows;
     if (!dictionary_select(dictionary, &view, arena, &rows, err))
         return false;
@@ -55,7 +55,7 @@ static bool select_by_id(Dictionary *dictionary, const uint32_t *ids, size_t cou
     for (size_t at = 0; ok && at < count; at += DICTIONARY_LIST_MAX) {
         where.len = 0;
         add_ids(&where, ids + at, MIN(count - at, DICTIONARY_LIST_MAX));
-        ok = select_objects(dictionary, buf_cstr(&where), arena, out, err);
+        ok = select_objects(dictionary, buf_cstr(&where), NULL, arena, out, err);
     }
     buf_free(&where);
     return ok;
@@ -81,7 +81,7 @@ bool dictionary_list(Dictionary *dictionary, bool with_synonyms, Arena *arena,
                                      "OBJECT_TYPE IN (" TABLE_TYPES
                                      "%s) AND ORACLE_MAINTAINED = 'N' AND OWNER <> 'PUBLIC'",
                                      with_synonyms ? ", 'SYNONYM'" : "");
-    return select_objects(dictionary, where, arena, out, err);
+    return select_objects(dictionary, where, NULL, arena, out, err);
 }
 
 bool dictionary_changed(Dictionary *dictionary, int64_t since, const uint32_t *ids, size_t count,
@@ -92,16 +92,17 @@ bool dictionary_changed(Dictionary *dictionary, int64_t since, const uint32_t *i
     clock_format(since, time);
     size_t first = MIN(count, DICTIONARY_LIST_MAX);
     Buf where = {0};
-    buf_printf(&where,
-               "(OBJECT_TYPE IN (" TABLE_TYPES ") AND LAST_DDL_TIME >= "
-               "TO_DATE('%.10s %.8s', 'YYYY-MM-DD HH24:MI:SS'))",
-               time, time + 11);
+    /* This is polled: as a literal, the time would cost a hard parse every second. */
+    const Bind *binds =
+        BINDS(BIND_TEXT("since", arena_printf(arena, "%.10s %.8s", time, time + 11)));
+    buf_add(&where, STR("(OBJECT_TYPE IN (" TABLE_TYPES ") AND LAST_DDL_TIME >= "
+                        "TO_DATE(:since, 'YYYY-MM-DD HH24:MI:SS'))"));
     if (first) {
         buf_add(&where, STR(" OR "));
         add_ids(&where, ids, first);
     }
     bool ok =
-        select_objects(dictionary, buf_cstr(&where), arena, out, err) &&
+        select_objects(dictionary, buf_cstr(&where), binds, arena, out, err) &&
         (first == count || select_by_id(dictionary, ids + first, count - first, arena, out, err));
     buf_free(&where);
     return ok;

@@ -11,6 +11,7 @@ typedef struct ViewQuery {
     const char *columns;
     const char *where; /* or NULL */
     const char *order; /* or NULL */
+    const Bind *binds; /* or NULL */
     bool is_optional;  /* today's rows will do for the past, and none when it is not readable */
 } ViewQuery;
 

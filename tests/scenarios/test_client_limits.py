@@ -1,4 +1,4 @@
-"""What Oracle's client refuses to do."""
+"""Limits and costs of Oracle and its client that our SQL must respect."""
 
 import pytest
 
@@ -17,3 +17,13 @@ def test_xml_longer_than_a_varchar2_is_read(db, tap):
 def test_a_pdb_that_the_client_cannot_enter_names_the_way_round(db, tap):
     db.sim.fault(match="SET CONTAINER", code=24964, times=0)
     assert "PDB's own service" in tap.once(status=None).stderr
+
+
+def test_polling_sends_no_new_statements_for_the_server_to_parse(db, tap):
+    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY)")
+    tap.start()
+    for key in range(4):
+        db.sim.advance(seconds=100)
+        db.sql(f"INSERT INTO t VALUES ({key}); COMMIT;")
+        tap.wait_for_changes(key + 1)
+    assert 1 <= sum("LAST_DDL_TIME >=" in sql for sql in db.product_statements()) <= 2

@@ -115,6 +115,7 @@ def test_every_setting_left_behind_is_listed_without_its_value():
         ("column.truncate.to.4.chars", "APP.T.SSN", "column.truncate.to.4.chars"),
         ("transforms", "hide", "transforms"),
         ("value.converter", "io.confluent.connect.avro.AvroConverter", "value.converter"),
+        ("column.exclude.list", "${env:NOT_SET_HERE}", "column.exclude.list"),
         ("skipped.operations", "d,t", "skipped.operations"),
         ("message.key.columns", "(.*).A:ID", "message.key.columns"),
         ("database.password", "${vault:db:password}", "cdc.database.password"),
