@@ -1,6 +1,7 @@
-"""Limits and costs of Oracle and its client that our SQL must respect."""
+"""Limits and costs of Oracle and of our client libraries that redotap must respect."""
 
 import pytest
+from support.tap import redotap
 
 
 def test_xml_longer_than_a_varchar2_is_read(db, tap):
@@ -27,3 +28,9 @@ def test_polling_sends_no_new_statements_for_the_server_to_parse(db, tap):
         db.sql(f"INSERT INTO t VALUES ({key}); COMMIT;")
         tap.wait_for_changes(key + 1)
     assert 1 <= sum("LAST_DDL_TIME >=" in sql for sql in db.product_statements()) <= 2
+
+
+@pytest.mark.parametrize("topic", ["topic", "internal.topic"])
+def test_more_replicas_than_librdkafka_can_ask_for_are_refused(topic, tmp_path):
+    refusal = redotap("status", f"-Dcdc.{topic}.replication.factor=10001", status=2, cwd=tmp_path)
+    assert "from -1 to 10000" in refusal.stderr
