@@ -4,13 +4,15 @@ from statistics import median
 
 from bench.measure import ORDERS, Cost, bench, spread, target
 
-CHANGES = 200_000
+CHANGES = 100_000
+# Small enough that both backlogs are mined on two connections.
+LOG_BYTES = 1 << 20
 
 
 def measure(changes: int) -> list[Cost]:
     with bench(ORDERS) as run:
         run.once()
-        run.sim.bulk_redo("APP.ORDERS", changes)
+        run.sim.bulk_redo("APP.ORDERS", changes, log_bytes=LOG_BYTES)
         costs = run.repeat(changes)
     print(
         f"{changes:,} changes: {spread([cost.rate for cost in costs])} per CPU-second,"

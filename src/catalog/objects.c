@@ -309,6 +309,7 @@ void objects_dismiss(Catalog *catalog, Scope *scope, Object *object)
     if (!object->is_foreign && ++scope->foreign_above_floor >= FOREIGN_FOR_NEW_FLOOR &&
         !scope->floor_watch.is_armed)
         watch_recheck(catalog, &scope->floor_watch);
+    catalog->filter_is_stale |= !object->is_foreign;
     object->is_foreign = true;
 }
 

@@ -4,7 +4,7 @@
 
 /* With fewer new logs in a step, reading one twice would add over a tenth to the database's work.
  */
-enum { LEAST_LOGS_PER_STEP = 10, MOST_FAILURES = 3 };
+enum { LEAST_LOGS_PER_STEP = 12, MOST_FAILURES = 3 };
 
 struct CatchUp {
     PrefetchSettings settings;
@@ -47,10 +47,12 @@ uint32_t catch_up_logs_per_step(CatchUp *catch_up, const LogWalk *walk)
         return catch_up->max_logs;
     const ThreadWalk *thread = &walk->threads.items[0];
     MiningStep backlog = {0};
-    log_walk_add_closed(walk, thread->thread, thread->mark.sequence,
-                        catch_up->max_logs * catch_up->connections, &backlog);
-    uint32_t share =
-        (uint32_t)(backlog.logs.count + catch_up->connections - 1) / catch_up->connections;
+    /* The last rounds are made equal, so that no remainder is left to a single connection. */
+    uint32_t full_round = catch_up->max_logs * catch_up->connections;
+    log_walk_add_closed(walk, thread->thread, thread->mark.sequence, 4 * full_round, &backlog);
+    uint32_t logs = MAX((uint32_t)backlog.logs.count, 1);
+    uint32_t steps = (logs + full_round - 1) / full_round * catch_up->connections;
+    uint32_t share = (logs + steps - 1) / steps;
     VEC_FREE(backlog.logs);
     catch_up->logs_per_step = MIN(MAX(share, LEAST_LOGS_PER_STEP), catch_up->max_logs);
     return catch_up->logs_per_step;
