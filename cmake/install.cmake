@@ -30,7 +30,7 @@ install(FILES packaging/sysusers.conf DESTINATION lib/sysusers.d RENAME redotap.
 install(FILES LICENSE DESTINATION ${docs} RENAME copyright)
 install(FILES README.md DESTINATION ${docs} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${docs})
-install(DIRECTORY examples DESTINATION share/redotap)
+install(DIRECTORY examples packaging/monitoring DESTINATION share/redotap)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -8,11 +8,13 @@
 #include "catalog/report.h"
 #include "console/workbench.h"
 #include "doctor/doctor.h"
+#include "doctor/listing.h"
 #include "doctor/setup.h"
 #include "pipeline/reset.h"
 #include "pipeline/signal_socket.h"
 #include "pipeline/status.h"
 #include "pipeline/stored.h"
+#include "pipeline/tally.h"
 
 /* The configuration that a route is given. */
 typedef enum Needs {
@@ -63,10 +65,7 @@ static json_t *try_connection(const Call *call, Error *err)
 
 static json_t *list_tables(const Call *call, Error *err)
 {
-    OracleClient *client = oracle_client_new(call->config, err);
-    json_t *report = client ? report_tables(call->config, client, err) : NULL;
-    oracle_client_free(client);
-    return report;
+    return listing_report(call->config, json_get_text(call->body, "pattern"), err);
 }
 
 static json_t *resolve_names(const Call *call, Error *err)
@@ -134,6 +133,10 @@ static json_t *get_status(const Call *call, Error *err)
         json_object_set_new(report, "state", json_string(phase_name(phase)));
     if (phase == PHASE_FAILED && !is_elsewhere)
         json_object_set_new(report, "last_stop", runner_failure(api->runner));
+    /* What led up to a stop is wanted most after it, when the board no longer has it. */
+    if (!is_elsewhere)
+        json_object_update_new(
+            report, json_pack("{so so}", "changes", tally_tables(), "events", tally_events()));
     int64_t retention = monitor_retention_seconds(api->monitor);
     int64_t margin = retention - (int64_t)monitor_metric(METRIC_NEEDED_LOG_AGE_SECONDS);
     json_object_update_new(report, json_pack("{sb sb so so}", "elsewhere", is_elsewhere, "can_stop",

@@ -85,12 +85,11 @@ export function ask(title, action, ...body) {
   return new Promise(resolve => dialog.onclose = () => resolve(dialog.returnValue === "yes"));
 }
 
-// Follows the end of a log, unless the reader has scrolled up.
+// Follows the end of a log, except while it is being read.
 export function showLog(id, text) {
   const log = byId(id);
-  const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
   if (log.textContent !== text) log.textContent = text;
-  if (isAtEnd) log.scrollTop = log.scrollHeight;
+  if (!log.matches(":hover, :focus")) log.scrollTop = log.scrollHeight;
 }
 
 export const count = number => number == null ? "" : Math.round(number).toLocaleString("en");

@@ -59,7 +59,7 @@ function adopt(config) {
 export async function loadDraft() {
   adopt(await call("GET", "config"));
   for (const control of controls())
-    control.oninput = () => note(control.name, control.value);
+    control[control.tagName === "SELECT" ? "onchange" : "oninput"] = () => note(control.name, control.value);
   byId("more-connection").open = Boolean(saved.settings["cdc.database.url"]);
 }
 

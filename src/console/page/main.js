@@ -73,6 +73,7 @@ async function start() {
     signIn(byId("token").value);
   };
   addEventListener("hashchange", showView);
+  addEventListener("resize", () => status && drawOperate(status));
   addEventListener("beforeunload", event => hasChanges() && event.preventDefault());
 
   // The link that `redotap console` prints brings the token, which must not stay in the address bar.

@@ -52,7 +52,10 @@ async function startFromScn() {
 function rowActions(row) {
   const button = (text, work, disabled) => element("button.small", {
     disabled, ariaLabel: `${text} ${row.name}`,
-    onclick: event => attempt(event.target, "action-result", () => work(row.name)),
+    onclick: async event => {
+      await attempt(event.target, "action-result", () => work(row.name));
+      byId("action-result").firstChild?.scrollIntoView({block: "nearest"});
+    },
   }, text);
   return [button("Snapshot", snapshot, !isLive() || row.state !== "captured"), button("Reinitialize Sync", reinitialize, false)];
 }
@@ -87,7 +90,7 @@ function drawFigures(status) {
   const figures = [
     ["Lag", status.lag_seconds != null && duration(status.lag_seconds), "behind the database"],
     ["Throughput", isLive() && count(rate), "changes a second"],
-    ["Delivered", isLive() && count(total), "since the process started"],
+    ["Delivered", count(total), "since the process started"],
     ["Position", status.position?.watermark, "SCN, all delivered"],
     ["Oldest log needed", logs, status.purge_margin_seconds == null ? "sequence" : `${duration(status.purge_margin_seconds)} until a purge`],
   ];
@@ -150,6 +153,7 @@ function drawLists(status) {
 }
 
 export function drawOperate(status) {
+  if (status.state === "failed" && latest.state !== "failed") fill("action-result");
   latest = status;
   fill("database", status.database ?? "No pipeline has started", status.elsewhere && why(`Run by process ${status.pid}`));
   byId("start").hidden = isLive() || status.state === "starting";

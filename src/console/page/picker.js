@@ -20,6 +20,7 @@ let objects = null;
 let shownChain = null;
 
 const lacksKey = object => object.key_source === "missing";
+const levelOf = object => object.type === "editioning view" ? "" : lacksKey(object) ? "warning" : "blocking";
 
 // An entry without its PDB may stand for tables of other PDBs too, so it is left in the list.
 function tick(object, wanted) {
@@ -40,6 +41,7 @@ function tick(object, wanted) {
 function checkbox(object) {
   return element("input", {
     type: "checkbox", checked: object.selected, ariaLabel: `Capture ${object.name}`,
+    disabled: object.type === "editioning view" && !object.selected,
     onchange: event => {
       tick(object, event.target.checked);
       if (object.selected && (lacksKey(object) || object.type !== "table"))
@@ -50,7 +52,7 @@ function checkbox(object) {
 
 const COLUMNS = [
   ["", "tight", checkbox],
-  ["Name", "lead", object => [name(object.name), why(object.cause, lacksKey(object) ? "warning" : "blocking")]],
+  ["Name", "lead", object => [name(object.name), why(object.cause, levelOf(object))]],
   ["Type", "tight", object => badge(object.type, object.type === "synonym" ? "info" : "")],
   ["Physical table", "", object => object.type !== "table" && object.table && name(object.table)],
   ["Key", "", object => object.key?.length > 0 && name(object.key.join(", "))],
@@ -133,7 +135,7 @@ async function trace(object) {
 }
 
 async function loadObjects() {
-  objects = (await tryDraft("tables")).filter(object => object.owner);
+  objects = await tryDraft("tables");
   drawObjects();
 }
 

@@ -1,0 +1,190 @@
+#include "doctor/listing.h"
+
+#include "catalog/layout_json.h"
+#include "doctor/visit.h"
+#include "oracle/dictionary_sizes.h"
+
+typedef struct Listing {
+    const char *pattern;
+    NameSet *matcher;
+    VEC(json_t *) entries;
+} Listing;
+
+/* One container. The survey holds its tables, and the other objects borrow their definitions. */
+typedef struct Shelf {
+    Listing *listing;
+    Survey survey;
+    Lineage lineage;
+    StrMap sizes;
+} Shelf;
+
+static json_t *figure(int64_t number)
+{
+    return number < 0 ? json_null() : json_integer(number);
+}
+
+static bool describe_table(Shelf *shelf, const Candidate *candidate, json_t *entry, Error *fault)
+{
+    Survey *survey = &shelf->survey;
+    char key[OBJECT_KEY_SIZE];
+    const TableSize *size = strmap_get(&shelf->sizes, object_name_key(candidate->physical, key));
+    if (size)
+        json_object_update_new(entry, json_pack("{so so so}", "rows", figure(size->rows), "bytes",
+                                                figure(size->bytes), "partitions",
+                                                figure(size->partitions)));
+    json_put_text(entry, "table",
+                  arena_printf(&survey->arena, "%s.%s", NAME_ARG(candidate->physical)));
+    if (candidate->fault)
+        return candidate_check_resolved(survey, candidate, fault);
+    Shaped shaped = candidate_shape(survey, candidate);
+    json_t *columns = json_array();
+    for (size_t i = 0; i < shaped.shape->key_count; i++)
+        json_array_append_new(columns, json_text(shaped.shape->columns[shaped.shape->key[i]].name));
+    json_object_set_new(entry, "key", columns);
+    json_put_text(entry, "key_source", key_source_name(shaped.key_source));
+    bool ok = candidate_check(survey, candidate, &shaped, fault);
+    shape_free(shaped.shape);
+    return ok;
+}
+
+static void add_entry(Shelf *shelf, const Candidate *candidate, const char *type)
+{
+    Survey *survey = &shelf->survey;
+    const Listing *listing = shelf->listing;
+    const char *pdb = survey->scope->pdb;
+    ObjectName name = candidate->name;
+    const char *label = arena_printf(&survey->arena, "%s%s%s.%s", survey->scope->container.name,
+                                     pdb ? "." : "", NAME_ARG(name));
+    if (listing->pattern && !strcasestr(label, listing->pattern) &&
+        !name_set_matches(listing->matcher, (DottedName){{pdb, name.owner, name.name}, 3}))
+        return;
+    const Selection *selection = survey->catalog->selection;
+    bool is_selected =
+        str_same(type, "editioning view")
+            ? selection_names(selection, pdb, name)
+            : scope_selects(survey->scope, selection, name, str_same(type, "synonym"));
+    json_t *entry = json_pack("{so so so so ss sb}", "name", json_text(label), "pdb",
+                              json_text(pdb), "owner", json_text(name.owner), "object",
+                              json_text(name.name), "type", type, "selected", is_selected);
+    if (candidate->chain.count > 1)
+        json_put_text(entry, "chain", chain_text(candidate->chain, &survey->arena));
+    Error fault;
+    bool ok = candidate->finding.definition.layout
+                  ? describe_table(shelf, candidate, entry, &fault)
+                  : candidate_check_resolved(survey, candidate, &fault);
+    json_object_set_new(entry, "capturable", json_boolean(ok));
+    if (!ok)
+        json_object_update_new(entry, json_pack("{ss so so}", "code", error_info(fault.code)->code,
+                                                "cause", json_text(fault.cause), "remedy",
+                                                json_text(fault.remedy)));
+    VEC_PUSH(shelf->listing->entries, entry);
+}
+
+static bool read_links(void *context, const ObjectName *names, size_t count, Link *out, Error *err)
+{
+    Shelf *shelf = context;
+    return dictionary_links(shelf->survey.catalog->dictionary, &shelf->lineage, names, count,
+                            &shelf->survey.arena, out, err);
+}
+
+static void add_walk(Shelf *shelf, const ChainWalk *walk, const char *type)
+{
+    Candidate candidate = {walk->name, true, walk->chain, walk->name, .fault = walk->fault};
+    /* A walk ends at an editioning view that is named directly, which still knows its table. */
+    const Link *last = walk->chain.count ? &walk->chain.links[walk->chain.count - 1] : NULL;
+    if (last && (!walk->fault || last->kind == LINK_EDITIONING_VIEW)) {
+        char key[OBJECT_KEY_SIZE];
+        candidate.physical = last->kind == LINK_EDITIONING_VIEW ? last->target : last->name;
+        const Candidate *table =
+            strmap_get(&shelf->survey.by_physical, object_name_key(candidate.physical, key));
+        if (table)
+            candidate.finding = table->finding;
+    }
+    add_entry(shelf, &candidate, type);
+}
+
+static bool add_chains(Shelf *shelf, Error *err)
+{
+    Survey *survey = &shelf->survey;
+    Dictionary *dictionary = survey->catalog->dictionary;
+    ChainRules rules = chain_rules(survey->catalog->config, &survey->scope->container);
+    DictionaryObjects objects = {0};
+    ObjectNames names = {0};
+    bool ok =
+        dictionary_lineage(dictionary, survey->edition, &survey->arena, &shelf->lineage, err) &&
+        dictionary_list(dictionary, true, &survey->arena, &objects, err) &&
+        dictionary_editioning_views(dictionary, &survey->arena, &names, err);
+    size_t view_count = names.count;
+    for (size_t i = 0; i < objects.count; i++)
+        if (objects.items[i].kind == OBJECT_SYNONYM)
+            VEC_PUSH(names, objects.items[i].name);
+    ChainWalk *walks = arena_new(&survey->arena, names.count * sizeof *walks);
+    for (size_t i = 0; i < names.count; i++)
+        walks[i].name = names.items[i];
+    ok = ok && chain_walk(&rules, read_links, shelf, walks, names.count, &survey->arena, err);
+    for (size_t i = 0; ok && i < names.count; i++)
+        add_walk(shelf, &walks[i], i < view_count ? "editioning view" : "synonym");
+    VEC_FREE(names);
+    return ok;
+}
+
+static bool add_container(Listing *listing, Catalog *catalog, Scope *scope, Error *err)
+{
+    /* With no names of its own, the survey gives each table under its own name. */
+    json_t *no_settings = json_object();
+    Selection *nothing = selection_of_settings(no_settings, err);
+    Shelf shelf = {listing, .survey = {catalog, scope, nothing, .lists_all = true}};
+    bool ok = nothing && survey_today(&shelf.survey, err) &&
+              dictionary_sizes(catalog->dictionary, &shelf.survey.arena, &shelf.sizes, err);
+    for (size_t i = 0; ok && i < shelf.survey.candidates.count; i++)
+        if (candidate_counts(shelf.survey.candidates.items[i]))
+            add_entry(&shelf, shelf.survey.candidates.items[i], "table");
+    ok = ok && add_chains(&shelf, err);
+    strmap_free(&shelf.sizes);
+    survey_free(&shelf.survey);
+    selection_free(nothing);
+    json_decref(no_settings);
+    return ok;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(json_get_text(*(json_t *const *)left, "name"),
+                  json_get_text(*(json_t *const *)right, "name"));
+}
+
+static bool read_pattern(Listing *listing, Error *err)
+{
+    char *anywhere = mem_printf(".*(?:%s).*", listing->pattern);
+    bool ok =
+        name_set_add(listing->matcher, anywhere, err) ||
+        error_set(err, ERR_USAGE, "\"%s\" is not a valid regular expression", listing->pattern);
+    free(anywhere);
+    return ok;
+}
+
+json_t *listing_report(const Config *config, const char *pattern, Error *err)
+{
+    Listing listing = {pattern, .matcher = name_set_new(false)};
+    Visit visit = {0};
+    Catalog *catalog = NULL;
+    bool ok = (!pattern || read_pattern(&listing, err)) && visit_connect(&visit, config, err) &&
+              visit_describe(&visit, config, err) &&
+              (catalog = catalog_open(config, &visit.database, visit.client, NULL, 0, err));
+    for (size_t i = 0; ok && i < catalog->scopes.count; i++)
+        ok = add_container(&listing, catalog, catalog->scopes.items[i], err);
+    catalog_close(catalog);
+    visit_close(&visit);
+    name_set_free(listing.matcher);
+
+    json_t *report = json_array();
+    if (listing.entries.count)
+        qsort(listing.entries.items, listing.entries.count, sizeof(json_t *), by_name);
+    for (size_t i = 0; i < listing.entries.count; i++)
+        json_array_append_new(report, listing.entries.items[i]);
+    VEC_FREE(listing.entries);
+    if (ok)
+        return report;
+    json_decref(report);
+    return NULL;
+}
