@@ -61,6 +61,16 @@ static bool loses_view_column(const Version *version, const Layout *after)
     return false;
 }
 
+/* Whether existing rows gained a published value with no row events. */
+static bool publishes_new_default(const Version *version, const Layout *before)
+{
+    const Shape *shape = version->shared.shape;
+    for (size_t i = 0; !version->view && i < shape->column_count; i++)
+        if (shape->columns[i].has_fast_default && shape->columns[i].id >= before->next_column_id)
+            return true;
+    return false;
+}
+
 /* The newest layout was read after this statement, so it already shows it. */
 static bool follow_foreseen(Catalog *catalog, Table *table, const Statement *statement, Error *err)
 {
@@ -97,8 +107,12 @@ static bool revise(Catalog *catalog, Table *table, const Statement *statement, F
         follow_log_path(table, statement->commit->scn);
     if (!table_vet(catalog, table, refusal, err))
         return false;
-    if (!table->quarantine_code)
-        table_announce(catalog, table, is_news ? "schema-changed" : NULL, statement->sql);
+    if (table->quarantine_code)
+        return true;
+    table_announce(catalog, table, is_news ? "schema-changed" : NULL, statement->sql);
+    if (publishes_new_default(table_newest(table), before))
+        event_drift(catalog, table, "snapshot-needed", "a column was added with a default",
+                    statement->sql);
     return true;
 }
 

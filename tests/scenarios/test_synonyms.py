@@ -259,6 +259,16 @@ def test_the_target_is_pinned(db, chain, live, path):
     assert chain.brief() == [("c", "n1", 1)]
 
 
+@both_paths
+@pytest.mark.parametrize("topology", ["root", "pdb"])
+def test_chain_ddl_and_the_pin_in_a_container(db, chain, topology, path):
+    begin(db, chain, False, path)
+    db.sql("""CREATE OR REPLACE EDITIONING VIEW po."HEADERS#" AS SELECT id FROM po.headers;""")
+    repoint(db)
+    assert "PDB1.APP.HEADERS: target table changed" in chain.once(status=3).stderr
+    assert chain.brief() == [("c", 1)]
+
+
 @pytest.mark.parametrize("how", ["--all", "--scn", "--table"])
 def test_resets_that_clear_the_pin(db, chain, how):
     chain.once()
