@@ -34,13 +34,15 @@ ThreadPosition *position_thread(Position *position, uint16_t thread)
     return &position->threads.items[position->threads.count - 1];
 }
 
-void position_void_journals(Position *position)
+void position_void_journals(Position *position, Scn from_scn)
 {
-    for (size_t i = 0; i < position->threads.count; i++)
-        position->threads.items[i].resume = position->threads.items[i].full;
-    for (size_t i = 0; i < position->notes.count; i++)
-        if (position->notes.items[i].kind == NOTE_JOURNALED)
-            position->notes.items[i].kind = NOTE_OPEN;
+    for (size_t i = 0; i < position->notes.count; i++) {
+        TxnNote *note = &position->notes.items[i];
+        if (note->kind != NOTE_JOURNALED || note->journal_scn < from_scn)
+            continue;
+        note->kind = NOTE_OPEN;
+        log_mark_lower(&position_thread(position, note->thread)->resume, note->full);
+    }
 }
 
 void log_mark_lower(LogMark *mark, LogMark other)
@@ -92,12 +94,13 @@ static json_t *note_to_json(const TxnNote *note)
 {
     json_t *json = xid_to_json(note->xid);
     json_object_update_new(
-        json, json_pack("{ss si so so sI sI sb so so so so}", "kind", note_kinds[note->kind],
+        json, json_pack("{ss si so so sI sI sb so so so so so}", "kind", note_kinds[note->kind],
                         "thread", note->thread, "user", json_text(note->user), "first_scn",
                         json_u64(note->first_scn), "first_time", (json_int_t)note->first_time,
                         "rows", (json_int_t)note->row_count, "saw_start", note->saw_start, "resume",
                         mark_to_json(note->resume), "full", mark_to_json(note->full), "token",
-                        json_u64(note->token), "journal_bytes", json_u64(note->journal_bytes)));
+                        json_u64(note->token), "journal_bytes", json_u64(note->journal_bytes),
+                        "journal_scn", json_u64(note->journal_scn)));
     return json;
 }
 
@@ -113,6 +116,7 @@ static bool note_from_json(const json_t *json, TxnNote *note)
         .full = mark_from_json(json, "full"),
         .token = json_get_u64(json, "token"),
         .journal_bytes = json_get_u64(json, "journal_bytes"),
+        .journal_scn = json_get_u64(json, "journal_scn"),
     };
     snprintf(note->user, sizeof note->user, "%s", str_of(json_get_text(json, "user")).ptr);
     for (size_t kind = 0; kind < COUNT_OF(note_kinds); kind++) {

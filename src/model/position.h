@@ -45,6 +45,7 @@ typedef struct TxnNote {
     LogMark full;
     uint64_t token; /* names its journal, which no other attempt or machine can mistake */
     uint64_t journal_bytes;
+    Scn journal_scn; /* the highest in its journal */
 } TxnNote;
 
 typedef struct Position {
@@ -71,8 +72,9 @@ void position_free(Position *position);
 
 /* Adds the thread if it is new. The result is valid until another is added. */
 ThreadPosition *position_thread(Position *position, uint16_t thread);
-/* Makes a restart mine every open transaction again from its first row. */
-void position_void_journals(Position *position);
+/* Makes a restart mine a transaction again from its first row if its journal reaches from_scn. The
+ * others are kept, as their logs may be gone. */
+void position_void_journals(Position *position, Scn from_scn);
 /* Lowers *mark to other, if that is earlier. A sequence of 0 means no mark. */
 void log_mark_lower(LogMark *mark, LogMark other);
 

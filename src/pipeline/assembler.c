@@ -54,7 +54,7 @@ static bool check_whole(Assembler *assembler, const HeldCommit *commit, Error *e
         position->has_looked_back = true;
         position->rewind_scn = position->start_scn;
         position->rewind_logs = (uint32_t)lookback_logs;
-        assembler->progress->voids_journals = true;
+        assembler->progress->void_from_scn = 1;
         return error_set(err, ERR_MINE_AGAIN,
                          "transaction " XID_FORMAT " began before the start SCN's log",
                          XID_ARG(commit->xid));

@@ -125,6 +125,6 @@ void progress_stamp(const Progress *progress, Position *position)
         log_mark_lower(&thread->full, head->mark);
     }
     txn_store_pin(progress->store, position);
-    if (progress->voids_journals)
-        position_void_journals(position);
+    if (progress->void_from_scn)
+        position_void_journals(position, progress->void_from_scn);
 }

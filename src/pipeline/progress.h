@@ -26,7 +26,7 @@ typedef struct Progress {
     /* Its marks are the logs that mining is in; progress_stamp moves them back to what is open. */
     Position position;
     bool has_marks;
-    bool voids_journals; /* rows were filtered out that they should hold */
+    Scn void_from_scn; /* rows from here on may be missing from journals; 0 for none */
     VEC(HeldThread) held;
 } Progress;
 

@@ -76,7 +76,9 @@ static void apply_rewind(Publisher *publisher, CatalogRewind rewind)
     Scn from = MIN(rewind.from_scn ? rewind.from_scn : SCN_MAX, position->watermark + 1);
     if (rewind.from_scn || position->threads.count > 1) {
         position->rewind_scn = position->rewind_scn ? MIN(position->rewind_scn, from) : from;
-        publisher->progress->voids_journals = true;
+        Scn hidden = position->threads.count > 1 ? from : rewind.from_scn;
+        Scn *voided = &publisher->progress->void_from_scn;
+        *voided = *voided ? MIN(*voided, hidden) : hidden;
     }
 }
 

@@ -85,7 +85,7 @@ static bool plan_table(const Config *config, Sink *sink, const ResetRequest *req
             position->rewind_scn =
                 MIN(position->rewind_scn ? position->rewind_scn : position->watermark + 1,
                     rewind.from_scn);
-            position_void_journals(position);
+            position_void_journals(position, rewind.from_scn);
             state_put_json(changes, STORED_POSITION, position_to_json(position));
         }
     }

@@ -55,6 +55,7 @@ static void account(Txn *txn, const MinedRow *row)
         txn->rows_from_high = 0;
     }
     txn->rows_from_high++;
+    txn->last_scn = MAX(txn->last_scn, row->scn);
     txn->has_undo |= row->is_undo;
     txn->has_ddl |= row->operation == OP_DDL;
     txn->open_lob_object = 0;
@@ -136,6 +137,7 @@ static bool make_durable(Txn *txn, int fd, const char *dir, Error *err)
     if (txn->note.journal_bytes == 0 && !file_sync_parent(txn->path, err))
         return false;
     txn->note.journal_bytes = txn->file_bytes;
+    txn->note.journal_scn = txn->last_scn;
     return true;
 }
 

@@ -24,6 +24,7 @@ typedef struct Txn {
     bool has_ddl;
     unsigned censuses_missed;
     Scn seen_scn;    /* of the first row seen, of any kind */
+    Scn last_scn;    /* the highest of its buffered rows */
     int64_t seen_ms; /* when, in steady time */
     VEC(uint32_t) objects;
     VEC(uint64_t) name_maps;

@@ -210,7 +210,7 @@ TxnStore *txn_store_open(const Config *config, const char *dir, Position *positi
     if (!restore(store, position, &damage)) {
         log_error(LOG_WARN, &damage);
         release_all(store);
-        position_void_journals(position);
+        position_void_journals(position, 0);
         ASSERT(restore(store, position, &damage));
     }
     sweep(store);

@@ -72,7 +72,9 @@ def journaled(db, tap):
     last = db.switch_log(4) + 3
     db.sql(insert_many(201, 20))
     db.session().sql("INSERT INTO t VALUES (999, NULL); COMMIT;")
-    tap.wait_until(lambda: tap.status()["position"]["threads"][0]["oldest_log_needed"] > last)
+    tap.wait_until(
+        lambda: any(t["oldest_log_needed"] > last for t in tap.status()["position"]["threads"])
+    )
     tap.kill()
     assert tap.status()["open_transactions"][0]["journaled"]
     return [("c", key) for key in [999, *range(1, 51), 300]]
@@ -173,3 +175,45 @@ def test_a_table_cannot_join_while_that_would_need_purged_logs(db, tap, journale
     tap.configure(tables_include=selection).once()
     assert keys(tap) == journaled
     assert "capturing 2 tables" in tap.configure(tables_include=".*").once().stderr
+
+
+def test_a_table_that_joins_after_a_journaled_transaction_needs_none_of_its_logs(
+    db, tap, journaled
+):
+    db.sim.purge_archive()
+    db.sql(FINISH)
+    db.create_user("OTHER")
+    db.session("OTHER").sql(T)
+    assert "capturing 2 tables" in tap.configure(tables_include=".*").once().stderr
+    assert keys(tap) == journaled
+
+
+def test_a_table_that_joins_misses_no_row_of_a_journaled_transaction(db, tap):
+    db.create_user("OTHER")
+    db.session("OTHER").sql(T)
+    db.sql(T)
+    tap.configure(txjournal_threshold_ms=0).once()
+    db.sql("INSERT INTO other.t VALUES (1, NULL); INSERT INTO t VALUES (2, NULL);")
+    db.switch_log(2)
+    tap.once()
+    assert tap.status()["open_transactions"][0]["journaled"]
+    tap.configure(tables_include=".*").once()
+    db.sql("COMMIT")
+    tap.once()
+    assert keys(tap) == [("c", 1), ("c", 2)]
+
+
+@pytest.mark.sim(threads=2)
+def test_a_rename_among_several_threads_keeps_older_journals(db, tap):
+    db.sql(T + T.replace(" t ", " s "))
+    tap.configure(txjournal_threshold_ms=0, tables_include=r"APP\.T.*").once()
+    db.sql(insert_many(1, 1))
+    for thread in (1, 2):
+        db.sim.switch_log(4, thread=thread)
+    tap.once()
+    db.sim.purge_archive()
+    tap.start()
+    db.session().sql("ALTER TABLE s RENAME TO t2; INSERT INTO t2 VALUES (2, NULL); COMMIT;")
+    db.sql("COMMIT")
+    tap.wait_for_changes(2)
+    assert keys(tap) == [("c", 2), ("c", 1)]

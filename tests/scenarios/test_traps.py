@@ -234,7 +234,7 @@ def test_trap_26_an_online_log_is_reused_under_the_query(db, tap, dictionary):
 def test_trap_30_the_position_advances_while_captured_tables_are_idle(db, started):
     last = db.switch_log(6) + 5
     started.wait_until(
-        lambda: started.status()["position"]["threads"][0]["oldest_log_needed"] > last
+        lambda: any(t["oldest_log_needed"] > last for t in started.status()["position"]["threads"])
     )
     started.kill()
     db.sim.purge_archive()
