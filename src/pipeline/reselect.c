@@ -212,6 +212,7 @@ bool reselector_complete(Reselector *reselector, Batch *batch, size_t *failed, E
         const RecordSource *source = &batch->sources.items[i];
         if (!source->version || source->is_dropped)
             continue;
+        ASSERT(record->commit);
         if (record->commit != commit && !close_gaps(reselector, batch, failed, err))
             return false;
         commit = record->commit;

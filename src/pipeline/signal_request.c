@@ -117,20 +117,20 @@ static bool read_filters(SignalRequest *request, Finder *finder, const json_t *f
 static bool check_members(json_t *object, bool is_data, Error *err)
 {
     static const struct {
-        bool is_data;
         const char *name;
         int type; /* -1 for any */
+        bool is_data;
     } members[] = {
-        {false, "id", -1},
-        {false, "type", JSON_STRING},
-        {false, "tables", JSON_ARRAY},
-        {false, "condition", JSON_STRING},
-        {false, "data", JSON_OBJECT},
-        {true, "type", JSON_STRING},
-        {true, "data-collections", JSON_ARRAY},
-        {true, "additional-conditions", JSON_ARRAY},
-        {true, "surrogate-key", -1},
-        {true, "message", JSON_STRING},
+        {"id", -1, false},
+        {"type", JSON_STRING, false},
+        {"tables", JSON_ARRAY, false},
+        {"condition", JSON_STRING, false},
+        {"data", JSON_OBJECT, false},
+        {"type", JSON_STRING, true},
+        {"data-collections", JSON_ARRAY, true},
+        {"additional-conditions", JSON_ARRAY, true},
+        {"surrogate-key", -1, true},
+        {"message", JSON_STRING, true},
     };
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *key = json_object_iter_key(at);
