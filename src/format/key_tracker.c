@@ -83,7 +83,10 @@ static Hash hash_key(KeyTracker *tracker, const Shape *shape, const Value *row)
 
 static uint64_t hash_row_id(const Record *record)
 {
-    if (redo_row_id_is_placeholder(record->row_id))
+    /* All rows of an index-organised table share a ROWID that has only its object part. */
+    enum { OBJECT_LENGTH = 6 };
+    if (redo_row_id_is_placeholder(record->row_id) ||
+        memcmp(record->row_id + OBJECT_LENGTH, "AAAAAAAAAAAA", ROW_ID_LENGTH - OBJECT_LENGTH) == 0)
         return 0;
     return hash_text((Hash){1, 2}, (Str){record->row_id, ROW_ID_LENGTH}).high | 1;
 }
