@@ -126,6 +126,31 @@ def test_an_empty_column_changes_its_kind_and_a_table_its_key(db, tap, table):
     assert table.rows("T", "v, id, x") == [("a", 1, 7), ("b", 1, 7)]
 
 
+@pytest.mark.parametrize(
+    "columns", ["id DATE, n NUMBER(9) PRIMARY KEY", "id VARCHAR2(9), n NUMBER(9) UNIQUE NOT NULL"]
+)
+def test_a_table_comes_back_with_another_key_and_other_types(db, tap, table, columns):
+    deliver(db, tap, f"DROP TABLE t; CREATE TABLE t ({columns}); INSERT INTO t VALUES (NULL, 5)")
+    assert table.rows("T", "n, id") == [(5, None)]
+
+
+@pytest.mark.parametrize("kind", ["ORGANIZATION INDEX", "PARTITION BY HASH (id) PARTITIONS 2"])
+def test_keys_pass_each_other_in_tables_with_odd_rowids(db, tap, target, kind):
+    deliver(db, tap, f"{TABLE} {kind}" + (" ENABLE ROW MOVEMENT" if "HASH" in kind else ""))
+    deliver(db, tap, "INSERT INTO t SELECT level, level FROM dual CONNECT BY level <= 4")
+    deliver(db, tap, "UPDATE t SET id = id + 1")
+    assert target.rows("T") == [(key + 1, str(key)) for key in range(1, 5)]
+
+
+def test_a_required_column_whose_old_default_is_unknown_stops_nothing(db, tap, target):
+    db.sql(f"{TABLE}; INSERT INTO t VALUES (1, 'a'); ALTER TABLE t ADD d NUMBER DEFAULT 7 NOT NULL")
+    tap.configure(columns_old_defaults="reselect", snapshot_mode="initial").once()
+    db.sql("UPDATE t SET v = 'b'; COMMIT")
+    db.sim.expire_undo()
+    tap.once()
+    assert target.rows("T") == [(1, "b", 7)]
+
+
 def test_names_and_values_stay_data(db, tap, target):
     deliver(db, tap, """CREATE TABLE "X'; --" (id NUMBER(9) PRIMARY KEY, "$1 %s ?" VARCHAR2(30))""")
     deliver(db, tap, """INSERT INTO "X'; --" VALUES (1, '''); DROP {"\\,NULL}')""")

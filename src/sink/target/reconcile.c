@@ -46,7 +46,8 @@ static int key_position(const Shape *shape, size_t column)
     return 0;
 }
 
-/* Redo can leave a large column out, and an update of a row that is missing inserts it. */
+/* Redo can leave out a large column or an old row's default, and an update of a row that is missing
+ * inserts it. */
 static bool is_required(const Job *job, size_t index)
 {
     const Column *column = &job->table->shape->columns[index];
@@ -54,7 +55,7 @@ static bool is_required(const Job *job, size_t index)
                          config_is(job->target->sink.config, OPT_SINK_INVALID_DATE_ACTION, "null");
     return key_position(job->table->shape, index) ||
            (!column->nullable && !column_is_large(column) && column->type != TYPE_OTHER &&
-            !may_be_nulled);
+            !may_be_nulled && (!column->has_fast_default || column->fast_default));
 }
 
 static bool describe(Job *job, Error *err)
@@ -362,13 +363,18 @@ bool reconcile_table(Target *target, TargetTable *table, TableHistory history, E
     bool exists = table->definition.count > 0;
     json_t *note = notes_get(&target->sink.notes, "table", table->shape->label);
     json_t *columns = json_object_get(note, "columns");
-    bool trusts_note = json_is_object(columns) && exists && history != TABLE_IS_NEW;
+    bool is_new = history == TABLE_IS_NEW || history == TABLE_IS_REPLACED;
+    bool trusts_note = json_is_object(columns) && exists && !is_new;
     job.columns = trusts_note ? json_incref(columns) : json_object();
     job.key = json_object_get(note, "key");
-    if (note && history == TABLE_IS_NEW)
+    if (note && is_new)
         renumber(&job, columns);
 
     bool ok = exists || !note || history != TABLE_CONTINUES || fail_missing(table, err);
+    /* The old rows need not fit the new key. */
+    if (ok && exists && history == TABLE_IS_REPLACED)
+        ok = execute(
+            &job, statement_start(target, "%s %s", target->dialect->truncate, table->quoted), err);
     ok = ok && (exists ? alter(&job, err) : create(&job, err)) && link_columns(&job, err);
     if (ok)
         write_note(&job);
@@ -389,10 +395,4 @@ void reconcile_set_aside(Target *target, const Shape *shape)
     json_t *note = notes_get(&target->sink.notes, "table", shape->label);
     json_object_set_new(note, "set_aside", json_true());
     notes_put(&target->sink.notes, "table", shape->label, note);
-}
-
-void reconcile_forget(Target *target, TargetTable *table)
-{
-    naming_release(target, table);
-    notes_put(&target->sink.notes, "table", table->shape->label, NULL);
 }

@@ -7,7 +7,8 @@
 typedef enum TableHistory {
     TABLE_CONTINUES, /* if it was made before, it must still be there */
     TABLE_IS_EMPTIED,
-    TABLE_IS_NEW, /* its column ids may start over */
+    TABLE_IS_NEW,      /* its column ids may start over */
+    TABLE_IS_REPLACED, /* the same, and its rows go */
 } TableHistory;
 
 /* Creates or alters the table, and fills in its definition and columns. */
@@ -16,5 +17,3 @@ bool reconcile_table(Target *target, TargetTable *table, TableHistory history, E
 bool reconcile_look(Target *target, TargetTable *table, Error *err);
 /* Changes the note, by which a running `verify` learns that the table fell behind. */
 void reconcile_set_aside(Target *target, const Shape *shape);
-/* For a table that is no longer captured. Its rows stay. */
-void reconcile_forget(Target *target, TargetTable *table);

@@ -92,21 +92,23 @@ static TargetTable *table_of(Target *target, const Shape *shape, TableHistory hi
     return target->last_table = table;
 }
 
-static bool follow_event(Target *target, const Record *record, Error *err)
+static bool follow_event(Target *target, const Record *record, const Record *next, Error *err)
 {
     const Shape *shape = record->shape;
+    bool is_emptied = next && next->kind == RECORD_TRUNCATE && next->shape == shape;
     if (shape && record_is_event(record, EVENT_TABLE_ADDED))
-        return table_of(target, shape, TABLE_IS_NEW, err) != NULL;
+        return table_of(target, shape, is_emptied ? TABLE_IS_REPLACED : TABLE_IS_NEW, err) != NULL;
     if (shape && record_is_event(record, EVENT_SCHEMA_CHANGED))
         return table_of(target, shape, TABLE_CONTINUES, err) != NULL;
     if (shape && record_is_event(record, EVENT_TABLE_QUARANTINED))
         reconcile_set_aside(target, shape);
     if (!shape || !record_is_event(record, EVENT_TABLE_REMOVED))
         return true;
-    Error unnamed; /* a table that never had a name has no notes either */
+    Error unnamed; /* a table that never had a name has none to give up */
     TargetTable *table = target_table_new(target, shape, &unnamed);
+    /* Its note stays, to tell which columns and key are ours should the name come back. */
     if (table)
-        reconcile_forget(target, table);
+        naming_release(target, table);
     target_table_free(target, table);
     return retire(target, shape->label, err);
 }
@@ -158,7 +160,8 @@ static bool apply_change(Target *target, const Record *record, Error *err)
            parking_restore(target, table, before, err);
 }
 
-static bool apply(Target *target, const Record *record, Error *err)
+/* `next` is NULL for the last record of a batch. */
+static bool apply(Target *target, const Record *record, const Record *next, Error *err)
 {
     switch (record->kind) {
     case RECORD_BEGIN:
@@ -167,7 +170,7 @@ static bool apply(Target *target, const Record *record, Error *err)
     case RECORD_END:
         return parking_clear(target, err);
     case RECORD_EVENT:
-        return follow_event(target, record, err);
+        return follow_event(target, record, next, err);
     case RECORD_TRUNCATE:
         return apply_truncate(target, record->shape, err);
     default:
@@ -179,8 +182,11 @@ bool target_write(Sink *sink, SinkBatch *batch, Error *err)
 {
     Target *target = (Target *)sink;
     bool ok = target->dialect->begin(target, err);
-    for (size_t i = 0; ok && i < batch->count; i++)
-        ok = batch->records[i].is_delivered || apply(target, &batch->records[i], err);
+    for (size_t i = 0; ok && i < batch->count; i++) {
+        const Record *record = &batch->records[i];
+        ok = record->is_delivered ||
+             apply(target, record, i + 1 < batch->count ? record + 1 : NULL, err);
+    }
     return ok;
 }
 
