@@ -2,6 +2,7 @@ import signal
 
 import pytest
 from support.every_type import DEFINITION, INSERT, insert
+from support.waiting import wait_until
 
 
 @pytest.fixture
@@ -141,3 +142,19 @@ def test_doctor_checks_rights_and_creates_nothing(db, tap, postgres):
     assert "cannot create the state's tables" in tap.command("doctor", status=None).stdout
     assert postgres.sql("SELECT to_regnamespace('redotap')") == [(None,)]
     assert "CDC-4203" in tap.once(status=2).stderr
+
+
+@pytest.mark.parametrize("key", ["a", "a, b"])
+def test_a_plan_made_for_an_empty_table_does_not_scan_it_later(db, tap, postgres, key):
+    db.sql(f"CREATE TABLE t (a NUMBER(9), b NUMBER(9), PRIMARY KEY ({key}))")
+    tap.once()
+    postgres.sql("VACUUM ANALYZE app.t")
+    postgres.sql(f"ALTER DATABASE {postgres.database} SET plan_cache_mode = force_generic_plan")
+    tap.start()
+    db.sql("".join(f"INSERT INTO t VALUES ({n}, 0);" for n in range(500)))
+    for left in (499, 498):
+        db.sql(f"DELETE FROM t WHERE a = {left}; COMMIT")
+        tap.wait_until(lambda left=left: len(postgres.rows("T", "ctid")) == left)
+    tap.stop()
+    counts = "SELECT idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 't' AND n_tup_del > 0"
+    assert wait_until(lambda: postgres.sql(counts))[0][0] < 20

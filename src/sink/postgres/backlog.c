@@ -144,27 +144,49 @@ void backlog_release(Backlog *backlog, TargetTable *table)
     table->prepared = NULL;
 }
 
+static void add_key_arrays(Buf *sql, const TargetTable *table)
+{
+    buf_add(sql, STR("(SELECT "));
+    for (size_t i = 0; i < table->shape->key_count; i++)
+        add_array(sql, table->columns[table->shape->key[i]], i + 1);
+    buf_add_char(sql, ')');
+}
+
+/* Never a join. The plan is kept, and one that was made while the table was small would scan all of
+ * it for ever after. So several key columns are looked up row by row in a subquery, and then
+ * checked again because the partitions of a table repeat each other's ctids. */
+static void add_delete(Buf *sql, const TargetTable *table)
+{
+    buf_printf(sql, "DELETE FROM %s WHERE ", table->quoted);
+    if (table->shape->key_count == 1) {
+        sql_add_key_columns(sql, table);
+        buf_printf(sql, " = ANY ($1::text[]::%s[])", table->columns[table->shape->key[0]]->cast);
+        return;
+    }
+    buf_printf(sql, "ctid = ANY (ARRAY(SELECT (SELECT ctid FROM %s WHERE (", table->quoted);
+    sql_add_key_columns(sql, table);
+    buf_add(sql, STR(") = ROW(redotap_keys.*)) FROM "));
+    add_key_arrays(sql, table);
+    buf_add(sql, STR(" redotap_keys)) AND (("));
+    sql_add_key_columns(sql, table);
+    buf_add(sql, STR(") IN "));
+    add_key_arrays(sql, table);
+    buf_add(sql, STR(") IS TRUE"));
+}
+
 static bool send_deletes(Backlog *backlog, const Held *held, Error *err)
 {
     const TargetTable *table = held->table;
-    const Shape *shape = table->shape;
-    backlog->lines.count = 0;
+    backlog->lines.count = backlog->text.len = 0;
     for (size_t i = 0; i < held->changes.count; i++)
         if (held->changes.items[i]->deletes_first)
             VEC_PUSH(backlog->lines, held->changes.items[i]->key);
     if (backlog->lines.count == 0)
         return true;
-    Buf *sql = &backlog->text;
-    sql->len = 0;
-    buf_printf(sql, "DELETE FROM %s WHERE (", table->quoted);
-    sql_add_key_columns(sql, table);
-    buf_add(sql, STR(") IN (SELECT "));
-    for (size_t i = 0; i < shape->key_count; i++)
-        add_array(sql, table->columns[shape->key[i]], i + 1);
-    buf_add_char(sql, ')');
-    return copy_text_send_as_arrays(backlog->link, table->quoted, buf_cstr(sql),
-                                    backlog->lines.items, backlog->lines.count, shape->key_count,
-                                    err);
+    add_delete(&backlog->text, table);
+    return copy_text_send_as_arrays(backlog->link, table->quoted, buf_cstr(&backlog->text),
+                                    backlog->lines.items, backlog->lines.count,
+                                    table->shape->key_count, err);
 }
 
 static bool is_for_copy(const Change *change)
