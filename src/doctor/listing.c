@@ -87,7 +87,19 @@ static bool read_links(void *context, const ObjectName *names, size_t count, Lin
                             &shelf->survey.arena, out, err);
 }
 
-static void add_walk(Shelf *shelf, const ChainWalk *walk, const char *type)
+static const char *type_of(Chain chain)
+{
+    static const char *const names[] = {
+        [LINK_ABSENT] = "missing",  [LINK_TABLE] = "table",
+        [LINK_SYNONYM] = "synonym", [LINK_EDITIONING_VIEW] = "editioning view",
+        [LINK_VIEW] = "view",       [LINK_OTHER] = "other",
+    };
+    /* An absent link stands before the public synonym that takes its place. */
+    size_t first = chain.count > 1 && chain.links[0].kind == LINK_ABSENT;
+    return names[chain.count ? chain.links[first].kind : LINK_ABSENT];
+}
+
+static void add_walk(Shelf *shelf, const ChainWalk *walk)
 {
     Candidate candidate = {walk->name, true, walk->chain, walk->name, .fault = walk->fault};
     /* A walk ends at an editioning view that is named directly, which still knows its table. */
@@ -100,7 +112,28 @@ static void add_walk(Shelf *shelf, const ChainWalk *walk, const char *type)
         if (table)
             candidate.finding = table->finding;
     }
-    add_entry(shelf, &candidate, type);
+    add_entry(shelf, &candidate, type_of(walk->chain));
+}
+
+/* A configured name is listed even when it is public, of another kind, or not there at all. */
+static void add_configured_names(const Survey *survey, ObjectNames *names)
+{
+    const Selection *selection = survey->catalog->selection;
+    char key[OBJECT_KEY_SIZE];
+    StrMap listed = {0};
+    for (size_t i = 0; i < names->count; i++)
+        strmap_put(&listed, object_name_key(names->items[i], key), names);
+    size_t count;
+    const DottedName *entries = name_set_exact(selection->include, &count);
+    for (size_t i = 0; i < count; i++) {
+        ObjectName name = selection_entry_name(entries[i]);
+        const Candidate *table = strmap_get(&survey->by_physical, object_name_key(name, key));
+        if (selection_names(selection, survey->scope->pdb, name) &&
+            !(table && candidate_counts(table)) &&
+            !strmap_put(&listed, object_name_key(name, key), names))
+            VEC_PUSH(*names, name);
+    }
+    strmap_free(&listed);
 }
 
 static bool add_chains(Shelf *shelf, Error *err)
@@ -114,16 +147,16 @@ static bool add_chains(Shelf *shelf, Error *err)
         dictionary_lineage(dictionary, survey->edition, &survey->arena, &shelf->lineage, err) &&
         dictionary_list(dictionary, true, &survey->arena, &objects, err) &&
         dictionary_editioning_views(dictionary, &survey->arena, &names, err);
-    size_t view_count = names.count;
     for (size_t i = 0; i < objects.count; i++)
         if (objects.items[i].kind == OBJECT_SYNONYM)
             VEC_PUSH(names, objects.items[i].name);
+    add_configured_names(survey, &names);
     ChainWalk *walks = arena_new(&survey->arena, names.count * sizeof *walks);
     for (size_t i = 0; i < names.count; i++)
         walks[i].name = names.items[i];
     ok = ok && chain_walk(&rules, read_links, shelf, walks, names.count, &survey->arena, err);
     for (size_t i = 0; ok && i < names.count; i++)
-        add_walk(shelf, &walks[i], i < view_count ? "editioning view" : "synonym");
+        add_walk(shelf, &walks[i]);
     VEC_FREE(names);
     return ok;
 }

@@ -1,5 +1,5 @@
-/* listing.h: every table, private synonym and editioning view that the capture user sees, each
- * judged as if it alone were configured. Any one thread; it makes its own connections. */
+/* listing.h: every table, private synonym and editioning view that the capture user sees, and every
+ * configured name, each judged alone. Any one thread; it makes its own connections. */
 #pragma once
 #include "base/json.h"
 #include "config/config.h"

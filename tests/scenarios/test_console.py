@@ -205,7 +205,7 @@ def test_the_listing_gives_types_tables_keys_sizes_and_refusals(db, tap, topolog
         CREATE SYNONYM one FOR "PART#"; CREATE SYNONYM two FOR part; CREATE SYNONYM lost FOR gone;
         CREATE TABLE heap (a NUMBER);
     """)
-    console = launch_configured(tap.configure(tables_include="APP.ONE"))
+    console = launch_configured(tap.configure(tables_include="APP.ONE,APP.TYPO"))
     listed = {entry["object"]: entry for entry in console.api("POST", "tables")}
     assert [
         (name, e["type"], e.get("table"), e.get("key"), e["capturable"], e["selected"])
@@ -217,6 +217,7 @@ def test_the_listing_gives_types_tables_keys_sizes_and_refusals(db, tap, topolog
         ("PART", "table", "APP.PART", ["ID"], True, False),
         ("PART#", "editioning view", "APP.PART", None, False, False),
         ("TWO", "synonym", "APP.PART", ["ID"], True, False),
+        ("TYPO", "missing", None, None, False, True),
     ]
     assert (listed["ONE"]["rows"], listed["ONE"]["partitions"]) == (2, 2) and listed["ONE"]["bytes"]
     assert "object not found" in listed["LOST"]["cause"]

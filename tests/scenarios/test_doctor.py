@@ -1,6 +1,7 @@
 """Each check: break the set-up, see the finding, apply the fix that it prints, and see it gone."""
 
 import json
+import socket
 import uuid
 
 import pytest
@@ -295,8 +296,10 @@ def test_destination(tap):
 
 
 def test_a_kafka_batch_must_fit_in_a_transaction(tap):
-    tap.configure(sink="kafka", kafka_bootstrap_servers="127.0.0.1:1", eos_batch_max_ms=600000)
-    find(tap, "DOC-18", "blocking", "cdc.eos.batch.max.ms")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        tap.configure(sink="kafka", kafka_bootstrap_servers=f"127.0.0.1:{deaf.getsockname()[1]}")
+        find(tap.configure(eos_batch_max_ms=600000), "DOC-18", "blocking", "cdc.eos.batch.max.ms")
 
 
 SHIFTED = """

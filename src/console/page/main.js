@@ -40,11 +40,13 @@ async function update() {
   drawOperate(status);
 }
 
+// A status can be dear to read, from Kafka for one, so the pause grows with the time it took.
 async function poll() {
+  const began = performance.now();
   try {
     if (isSignedIn && !document.hidden) await update();
   } finally {
-    setTimeout(poll, POLL_MS);
+    setTimeout(poll, Math.min(Math.max(POLL_MS, 2 * (performance.now() - began)), 10 * POLL_MS));
   }
 }
 

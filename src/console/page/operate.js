@@ -39,7 +39,7 @@ async function reinitialize(label) {
 
 async function startFromScn() {
   const scn = element("input", {id: "scn", inputMode: "numeric", value: latest.position?.watermark ?? ""});
-  const isAgreed = await ask("Start from an SCN?", "Discard the state and start",
+  const isAgreed = await ask("Start from an SCN?", "Reset and start",
     "This discards the position, the schema history and any snapshot's progress. With an earlier SCN, changes " +
     "arrive a second time; with a later one, changes are skipped.",
     element("label", {}, "Deliver what committed after SCN", scn));

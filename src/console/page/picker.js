@@ -73,8 +73,7 @@ function matches() {
   });
 }
 
-function drawCount() {
-  const found = matches().length;
+function drawCount(found = matches().length) {
   fill("object-count", `${count(objects.filter(FILTERS.ticked).length)} ticked. `,
     `${count(found)} of ${count(objects.length)} objects match`,
     found > SHOWN ? `; the first ${SHOWN} are shown.` : ".");
@@ -82,9 +81,10 @@ function drawCount() {
 
 function drawObjects() {
   if (!objects) return;
-  const shown = matches().slice(0, SHOWN);
+  const found = matches();
+  const shown = found.slice(0, SHOWN);
   refresh("objects", shown, () => shown.length ? table(COLUMNS, shown) : empty("Nothing matches."));
-  drawCount();
+  drawCount(found.length);
 }
 
 function chooseKey(object, columns) {
