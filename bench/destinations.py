@@ -13,7 +13,7 @@ from typing import Any
 from bench.measure import REPEATS, ROOT, spread, target
 
 FEED = ROOT / "build" / "sink-feed"
-CHANGES = 300_000
+CHANGES = 200_000
 CHECKSUM = "SELECT count(*), sum(hashtext(o::text)::bigint) FROM app.orders o"
 
 

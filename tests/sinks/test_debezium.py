@@ -6,6 +6,7 @@ from decimal import Decimal
 from random import Random
 
 import pytest
+from support.destinations import require
 from support.every_type import DEFINITION, INSERT, insert
 from support.kafka import Kafka, connect_check
 
@@ -153,8 +154,8 @@ def test_a_value_that_its_type_cannot_hold_stops(replay, column, value, remedy):
     assert rows_in(result.records) == []
 
 
-@pytest.mark.skipif(bool(Kafka.missing()), reason=Kafka.missing() or "")
 def test_connects_converter_reads_everything_and_would_write_the_same_bytes(db, tap, replay):
+    require(Kafka)
     parts = []
     for option, mode in MODES:
         result = replay(DEFINITION, INSERT, **DEBEZIUM, schemas_enable="true", **{option: mode})

@@ -138,7 +138,7 @@ def test_a_table_in_quarantine_is_unverified_until_it_is_reset(db, tap, target):
     tap.once(status=3)
     assert results(tap, status=1) == {"APP.T": "unverified", "APP.U": "equal"}
     db.sql(
-        "ALTER TABLE t DROP COLUMN a; ALTER TABLE t ADD PRIMARY KEY (id); ALTER TABLE t ADD a NUMBER"
+        "ALTER TABLE t DROP COLUMN a; ALTER TABLE t ADD PRIMARY KEY (id);ALTER TABLE t ADD a NUMBER"
     )
     tap.command("reset", "--table", "APP.T", "--yes")
     tap.once()

@@ -27,10 +27,14 @@ def pytest_configure(config):
         config.add_cleanup(Postgres(root).stop)
 
 
-@contextmanager
-def serving(kind, request):
+def require(kind):
     if reason := kind.missing():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@contextmanager
+def serving(kind, request):
+    require(kind)
     is_exclusive = request.node.get_closest_marker("restarts") is not None
     with kind(os.environ[SERVERS]).in_use(is_exclusive) as server:
         yield server
