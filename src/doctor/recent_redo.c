@@ -2,19 +2,32 @@
 
 #include "oracle/instance.h"
 
+/* The thread's present log does not count where online logs are not mined. */
+static void step_back(const Inventory *inventory, ThreadWalk *thread, uint32_t log_count)
+{
+    LogMark *mark = &thread->mark;
+    const RedoLog *log = inventory_choose(inventory, thread->thread, mark->sequence);
+    for (uint32_t count = log != NULL; count < log_count; count++) {
+        if (!(log = inventory_choose(inventory, thread->thread, mark->sequence - 1)))
+            return;
+        *mark = (LogMark){log->sequence, log->first_scn, false};
+    }
+}
+
 bool recent_redo_open(RecentRedo *redo, const Visit *visit, const Config *config,
                       uint32_t log_count, Error *err)
 {
     Oracle *oracle = visit->oracle;
-    /* Where online logs are not mined, the newest log that counts is the last archived one. */
-    Position position = {.rewind_logs = log_count - config_is(config, OPT_CAPTURE_MODE, "online")};
+    Position position = {0};
     if (!instance_current_scn(oracle, &position.rewind_scn, err))
         return false;
     StreamCursor *cursor = stream_cursor_new();
     log_walk_init(&redo->walk, config, &visit->database, &position);
     bool ok = inventory_read_threads(&redo->walk.inventory, oracle, err) &&
-              log_walk_list(&redo->walk, oracle, cursor, err) &&
-              log_walk_plan(&redo->walk, cursor, log_count + 1, false, &redo->step, err);
+              log_walk_list(&redo->walk, oracle, cursor, err);
+    for (size_t i = 0; ok && i < redo->walk.threads.count; i++)
+        step_back(&redo->walk.inventory, &redo->walk.threads.items[i], log_count);
+    ok = ok && log_walk_plan(&redo->walk, cursor, log_count + 1, false, &redo->step, err);
     stream_cursor_free(cursor);
     if (ok && redo->step.logs.count == 0)
         return error_set(err, ERR_TOPOLOGY, "there is no log to mine yet");
