@@ -76,6 +76,7 @@ class Database:
         if self.topology not in self._server.topologies:
             pytest.skip(f"the database has no {topology} topology")
         self.pdbs = [self._server.pdb] if self._server.pdb else []
+        self.switch_log()  # As on a new simulator, the current log holds no other test's redo.
 
     def close(self):
         for connection in self._connections:
