@@ -267,6 +267,7 @@ const Route *api_route(const char *method, const char *path, bool *path_exists)
 
 json_t *api_call(Api *api, const Route *route, const json_t *body, Error *err)
 {
+    ASSERT(api);
     pthread_mutex_t *lock = route->lane == LANE_FREE ? NULL : &api->lanes[route->lane];
     if (lock)
         pthread_mutex_lock(lock);

@@ -92,7 +92,7 @@ static Str snapshot_marker(const Record *record)
 static inline char *put_instant(char *at, const SourceCache *cache, size_t digits)
 {
     at = put_cached(at, &cache->seconds);
-    memcpy(at, "000000000", 9);
+    memset(at, '0', 9);
     return cache->time ? at + digits : at;
 }
 

@@ -168,8 +168,9 @@ json_t *position_to_json(const Position *position)
 
 bool position_from_json(const json_t *json, Position *position, Error *err)
 {
-    position_free(position);
     *position = (Position){
+        .threads = {position->threads.items, 0, position->threads.room},
+        .notes = {position->notes.items, 0, position->notes.room},
         .start_scn = json_get_u64(json, "start_scn"),
         .watermark = json_get_u64(json, "watermark"),
         .commit_scn = json_get_u64(json, "commit_scn"),

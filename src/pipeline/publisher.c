@@ -183,14 +183,15 @@ static bool judge_row(void *context, const MinedRow *row, RowClass *row_class, E
     *row_class = ROW_IGNORED;
     if (!table)
         return true;
+    const TableVersion *version;
     if (catalog_is_quarantined(table)) {
-        passage->version = catalog_newest(table);
-    } else if (!catalog_version(passage->publisher->catalog, table, row, &passage->commit,
-                                &passage->version, err)) {
+        version = catalog_newest(table);
+    } else if (!catalog_version(passage->publisher->catalog, table, row, &passage->commit, &version, err)) {
         blame(passage, table);
         return false;
     }
-    *row_class = passage->version->has_lobs ? ROW_OF_LOB_TABLE : ROW_PLAIN;
+    passage->version = version;
+    *row_class = version->has_lobs ? ROW_OF_LOB_TABLE : ROW_PLAIN;
     return true;
 }
 

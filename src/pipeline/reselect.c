@@ -51,6 +51,7 @@ static void report_loss(Reselector *reselector, const Record *record, size_t cou
     if (clock_steady_ms() < reselector->warning_due_ms)
         return;
     reselector->warning_due_ms = clock_steady_ms() + WARNING_MS;
+    ASSERT(record->commit);
     const char *label = record->shape->label;
     log_warn("large values of %s cannot be selected as of SCN %" PRIu64
              ", and are published as unknown: %s. `redotap signal snapshot %s` reads them again",

@@ -70,7 +70,8 @@ static bool run(Store *store, const char *sql, const char *second, const char *t
     if (sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL) != SQLITE_OK)
         return store_fail(store, err);
     const char *parameters[] = {store->pipeline, second, third};
-    for (int i = 0; i < MIN(sqlite3_bind_parameter_count(statement), 3); i++)
+    int count = sqlite3_bind_parameter_count(statement);
+    for (int i = 0; i < MIN(count, 3); i++)
         sqlite3_bind_text(statement, i + 1, parameters[i], -1, SQLITE_STATIC);
     int result;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
