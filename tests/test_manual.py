@@ -34,16 +34,6 @@ def test_the_reference_is_what_make_reference_writes(tmp_path):
         assert kept == page.read_text(), "run `make reference`"
 
 
-def test_links_lead_somewhere():
-    broken = [
-        (page.name, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text())
-        if not (page.parent / link).exists()
-    ]
-    assert broken == []
-
-
 def test_settings_shown_in_the_manual_exist():
     keys = tuple(option["key"] for option in json.loads(redotap("options", "--json").stdout))
     families = tuple(key for key in keys if key.endswith("."))

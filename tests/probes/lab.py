@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 INSERT, UPDATE, DDL, LOB_LOCATOR, ROLLBACK, UNSUPPORTED = 1, 3, 5, 9, 36, 255
 COLUMNS = """scn, rs_id, operation_code, rollback, csf, xid, xidusn, xidslt, xidsqn, seg_owner,
-    seg_name, data_obj#, data_objv#, src_con_name, sql_redo"""
+    thread#, seg_name, data_obj#, data_objv#, src_con_name, sql_redo"""
 LOGS = """
     SELECT l.sequence#, l.first_change#, MIN(f.member) FROM v$log l, v$logfile f
      WHERE f.group# = l.group# AND l.status = 'CURRENT' GROUP BY l.sequence#, l.first_change#

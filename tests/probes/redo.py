@@ -75,6 +75,13 @@ def zero_rollback_address(lab):
     return on_off("0x000000.00000000.0000" in addresses)
 
 
+@probe("on", "off", zero_rollback_address=1)
+def zero_rollback_thread(lab):
+    lab.table()
+    lab.sql("INSERT INTO t VALUES (1, NULL); ROLLBACK;" * 20)
+    return on_off(any(row.code == ROLLBACK and not row.thread for row in lab.mine()))
+
+
 @probe("on", "off")
 def undo_before_row(lab):
     table = lab.table()
