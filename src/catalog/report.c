@@ -22,15 +22,13 @@ static const char *physical_name(const Layout *layout, const Column *shown)
     return shown->name;
 }
 
-static void put_shape(json_t *json, const Layout *layout, const Shaped *shaped, bool with_columns)
+static void put_shape(json_t *json, const Layout *layout, const Shaped *shaped)
 {
     json_t *described = event_columns(shaped->shape);
     json_t *columns = json_object_get(described, "columns");
-    for (size_t i = 0; with_columns && i < shaped->shape->column_count; i++)
+    for (size_t i = 0; i < shaped->shape->column_count; i++)
         json_put_text(json_array_get(columns, i), "from",
                       physical_name(layout, &shaped->shape->columns[i]));
-    if (!with_columns)
-        json_object_del(described, "columns");
     json_put_text(json, "topic", shaped->shape->topic);
     json_object_update_new(json, described);
     json_put_text(json, "key_source", key_source_name(shaped->key_source));
@@ -47,17 +45,15 @@ static json_t *describe(Survey *survey, const Candidate *candidate)
         "selected", scope_selects(scope, survey->catalog->selection, candidate->name, is_synonym));
     if (is_synonym)
         json_put_text(json, "chain", chain_text(candidate->chain, &survey->arena));
-    if (!survey->lists_all) {
-        json_object_set_new(json, "hops", chain_to_json(candidate->chain));
-        json_put_text(json, "edition", survey->edition);
-    }
+    json_object_set_new(json, "hops", chain_to_json(candidate->chain));
+    json_put_text(json, "edition", survey->edition);
     Error fault;
     bool ok = candidate_check_resolved(survey, candidate, &fault);
     if (ok) {
         Shaped shaped = candidate_shape(survey, candidate);
         json_put_text(json, "table",
                       arena_printf(&survey->arena, "%s.%s", NAME_ARG(candidate->physical)));
-        put_shape(json, candidate->finding.definition.layout, &shaped, !survey->lists_all);
+        put_shape(json, candidate->finding.definition.layout, &shaped);
         ok = candidate_check(survey, candidate, &shaped, &fault);
         shape_free(shaped.shape);
     }
@@ -65,8 +61,7 @@ static json_t *describe(Survey *survey, const Candidate *candidate)
     return json;
 }
 
-static bool add_scopes(Catalog *catalog, const Selection *selection, bool lists_all, json_t *report,
-                       Error *err)
+static bool add_scopes(Catalog *catalog, const Selection *selection, json_t *report, Error *err)
 {
     ErrorList problems = {0};
     survey_check_containers(catalog, selection, &problems);
@@ -78,7 +73,7 @@ static bool add_scopes(Catalog *catalog, const Selection *selection, bool lists_
     VEC_FREE(problems);
     bool ok = true;
     for (size_t i = 0; ok && i < catalog->scopes.count; i++) {
-        Survey survey = {catalog, catalog->scopes.items[i], selection, .lists_all = lists_all};
+        Survey survey = {catalog, catalog->scopes.items[i], .selection = selection};
         ok = survey_today(&survey, err);
         for (size_t j = 0; ok && j < survey.candidates.count; j++)
             if (candidate_counts(survey.candidates.items[j]))
@@ -90,7 +85,7 @@ static bool add_scopes(Catalog *catalog, const Selection *selection, bool lists_
 
 /* `asked` is NULL for the configured selection. */
 static json_t *report(const Config *config, OracleClient *client, const Selection *asked,
-                      bool lists_all, Error *err)
+                      Error *err)
 {
     Database database = {0};
     Catalog *catalog = NULL;
@@ -99,18 +94,13 @@ static json_t *report(const Config *config, OracleClient *client, const Selectio
     bool ok = oracle && instance_describe(oracle, config, &database, err);
     oracle_close(oracle);
     ok = ok && (catalog = catalog_open(config, &database, client, NULL, 0, err)) &&
-         add_scopes(catalog, asked ? asked : catalog->selection, lists_all, json, err);
+         add_scopes(catalog, asked ? asked : catalog->selection, json, err);
     catalog_close(catalog);
     VEC_FREE(database.containers);
     if (ok)
         return json;
     json_decref(json);
     return NULL;
-}
-
-json_t *report_tables(const Config *config, OracleClient *client, Error *err)
-{
-    return report(config, client, NULL, true, err);
 }
 
 json_t *report_names(const Config *config, OracleClient *client, const char *const *names,
@@ -122,7 +112,7 @@ json_t *report_names(const Config *config, OracleClient *client, const char *con
         return NULL;
     }
     if (count == 0)
-        return report(config, client, NULL, false, err);
+        return report(config, client, NULL, err);
     json_t *include = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(include, json_text(names[i]));
@@ -130,7 +120,7 @@ json_t *report_names(const Config *config, OracleClient *client, const char *con
                                  config_bool(config, OPT_SYNONYMS_MATCH_PATTERNS));
     Selection *asked = selection_of_settings(settings, err);
     json_decref(settings);
-    json_t *json = asked ? report(config, client, asked, false, err) : NULL;
+    json_t *json = asked ? report(config, client, asked, err) : NULL;
     selection_free(asked);
     return json;
 }

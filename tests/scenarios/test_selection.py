@@ -106,10 +106,13 @@ def test_tables_lists_what_is_selected_and_its_key(db, tap):
     db.sql("CREATE TABLE v (id NUMBER);")
     lines = tap.configure(tables_include="APP.T").command("tables").stdout.splitlines()
     assert [line.split() for line in lines[1:3]] == [
-        ["APP.T", "yes", "ID", "(primary", "key)"],
-        ["APP.U", "no", "ID", "(primary", "key)"],
+        ["APP.T", "table", "yes", "APP.T", "-", "-", "0", "ID", "(primary", "key)"],
+        ["APP.U", "table", "no", "APP.U", "-", "-", "0", "ID", "(primary", "key)"],
     ]
-    assert "cannot be captured: table APP.V has no primary key" in lines[3]
+    assert "cannot be captured: table APP.V has no primary key" in lines[4]
+    db.sql("CREATE SYNONYM other FOR u; INSERT INTO u (id) VALUES (1); COMMIT;")
+    (line,) = tap.command("tables", "oth").stdout.splitlines()[1:]
+    assert line.split()[:6] == ["APP.OTHER", "synonym", "no", "APP.U", "-", "64K"]
 
 
 @pytest.mark.parametrize(
