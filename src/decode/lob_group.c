@@ -178,6 +178,11 @@ static bool follow_piece(LobGroup *group, const MinedRow *row, bool may_continue
     bool continues = may_continue && piece_continues(group, row, &piece);
     if (!continues)
         start(group, row);
+    /* Writes to a row's LOBs look the same whether one UPDATE made them or two. */
+    bool turns = piece.column.len && !is_current_column(group, piece.column) &&
+                 (group->column_count || group->has_row_id);
+    bool starts_over = piece.action == PIECE_WRITE && piece.offset == 1 && group->has_data;
+    group->is_at_seam = group->operation != OP_INSERT && (turns || starts_over);
     if (piece.column.len && !group->value_count)
         remember_values(group, piece.target);
     if (piece.column.len && !is_current_column(group, piece.column)) {
@@ -210,6 +215,7 @@ bool lob_group_continues(LobGroup *group, const MinedRow *row, bool has_lobs)
 {
     bool may_continue = group->is_open && group->object_id == row->object_id;
     bool continues;
+    group->is_at_seam = false;
     if (row->operation == OP_INTERNAL) {
         group->has_row_id |= may_continue && !redo_row_id_is_placeholder(row->row_id);
         return group->is_open;
@@ -226,4 +232,28 @@ bool lob_group_continues(LobGroup *group, const MinedRow *row, bool has_lobs)
     group->last_operation = row->operation;
     group->last_scn = row->scn;
     return continues;
+}
+
+static bool sets(Str sql, Str column)
+{
+    Statement statement;
+    Term term;
+    statement_open(&statement, sql);
+    while (statement_next(&statement, &term) && term.clause == CLAUSE_SET)
+        if (str_equal(term.name, column))
+            return true;
+    return false;
+}
+
+/* Only columns other than LOBs are in a before image. */
+LobUndo lob_group_judge_undo(Str update, Str undo)
+{
+    LobUndo verdict = LOB_UNDO_UNKNOWN;
+    Statement statement;
+    Term term;
+    statement_open(&statement, update);
+    while (verdict != LOB_UNDO_TAKES_IT && statement_next(&statement, &term))
+        if (term.clause == CLAUSE_WHERE && sets(update, term.name))
+            verdict = sets(undo, term.name) ? LOB_UNDO_TAKES_IT : LOB_UNDO_LEAVES_IT;
+    return verdict;
 }

@@ -15,6 +15,7 @@ typedef struct LobGroup {
     bool has_row_id;   /* a row with the real ROW_ID has come, which ends a statement's rows */
     bool is_writing;   /* more pieces of the last column may come */
     bool has_data;     /* some have */
+    bool is_at_seam;   /* the last row might as well have begun a statement of its own */
     uint8_t operation; /* of its INSERT or UPDATE; 0 while it has only pieces */
     uint8_t last_operation;
     Scn last_scn;
@@ -30,3 +31,8 @@ typedef struct LobGroup {
  * change and bring its ROW_ID; one that belongs to none is for the caller to drop. `has_lobs` says
  * whether the row's table stores large columns. */
 bool lob_group_continues(LobGroup *group, const MinedRow *row, bool has_lobs);
+
+typedef enum LobUndo { LOB_UNDO_UNKNOWN, LOB_UNDO_TAKES_IT, LOB_UNDO_LEAVES_IT } LobUndo;
+
+/* Whether an undo row takes back an UPDATE, going by the columns other than LOBs that it set. */
+LobUndo lob_group_judge_undo(Str update, Str undo);

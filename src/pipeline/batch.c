@@ -70,6 +70,11 @@ void batch_add_row(Batch *batch, const MinedRow *row)
     batch->sources.items[batch->sources.count - 1].length += row->size;
 }
 
+void batch_doubt_last(Batch *batch)
+{
+    batch->sources.items[batch->sources.count - 1].is_doubted = true;
+}
+
 void batch_fail(Batch *batch, size_t record, const Error *err)
 {
     const Record *culprit = &batch->records.items[record];

@@ -13,6 +13,7 @@ typedef struct RecordSource {
     size_t offset; /* of its rows in the batch */
     size_t length;
     const bool *needs_reselect; /* see DecodeGaps */
+    bool is_doubted;            /* its rows may hold LOB writes that were undone */
     bool is_dropped;
 } RecordSource;
 
@@ -57,6 +58,7 @@ Record *batch_add(Batch *batch, const Record *record);
 /* Adds a change that begins with this row, or one more row to the last change. */
 Record *batch_add_change(Batch *batch, const TableVersion *version, const MinedRow *row);
 void batch_add_row(Batch *batch, const MinedRow *row);
+void batch_doubt_last(Batch *batch);
 
 /* Records a fault in one record, and cuts the batch back to before that record's transaction. */
 void batch_fail(Batch *batch, size_t record, const Error *err);

@@ -275,6 +275,8 @@ static bool add_changes(Passage *passage, const Undone *undone, Error *err)
             batch_add_row(publisher->outbox->batch, row);
         else if (is_published && !add_change(passage, row, err))
             return false;
+        if (is_published && undo_is_doubted(undone, i))
+            batch_doubt_last(publisher->outbox->batch);
     }
     if (passage->has_begun)
         add_marker(passage, RECORD_END);
@@ -334,6 +336,7 @@ static bool publish_txn(Passage *passage, const HeldCommit *held, Error *err)
         ok = !has_captured || add_changes(passage, &undone, err);
     }
     free(undone.dead);
+    free(undone.doubted);
     return ok;
 }
 

@@ -47,6 +47,18 @@ static bool report_missing_key(const Worker *worker, const Record *record, const
     return true;
 }
 
+static const bool *forget_large_values(Record *record, const bool *needed, Arena *arena)
+{
+    const Shape *shape = record->shape;
+    bool *needs = arena_alloc(arena, shape->column_count);
+    for (size_t i = 0; i < shape->column_count; i++) {
+        needs[i] = column_is_large(&shape->columns[i]) || (needed && needed[i]);
+        if (needs[i])
+            ((Value *)record->after)[i] = (Value){0};
+    }
+    return needs;
+}
+
 static bool decode_record(Worker *worker, Batch *batch, size_t index, Error *err)
 {
     Record *record = &batch->records.items[index];
@@ -57,7 +69,9 @@ static bool decode_record(Worker *worker, Batch *batch, size_t index, Error *err
                        (Str){batch->rows.ptr + source->offset, source->length}, &batch->arena,
                        record, &gaps, err))
         return locate(record, err);
-    source->needs_reselect = gaps.needs_reselect;
+    source->needs_reselect = source->is_doubted
+                                 ? forget_large_values(record, gaps.needs_reselect, &batch->arena)
+                                 : gaps.needs_reselect;
     source->is_dropped = gaps.is_nothing || (gaps.only_unpublished && version->drops_unpublished);
     return !gaps.key_missing || source->is_dropped ||
            report_missing_key(worker, record, version->layout, err);

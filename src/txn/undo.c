@@ -1,18 +1,28 @@
 #include "txn/undo.h"
 
+#include "decode/decode.h"
 #include "decode/lob_group.h"
 
 /* Past this many undo rows without a partner, the outcome is a stop whatever follows. */
 enum { MOST_WAITING = 1024 };
 
+/* What is left of a change that may have been several statements, after the undo of its last. */
+typedef struct Remnant {
+    uint64_t first; /* row */
+    char row_id[ROW_ID_LENGTH];
+} Remnant;
+
 typedef struct Pairing {
     TxnReader ahead;
     TxnReader behind;
+    Buf undo; /* a copy of the undo row in hand */
     uint64_t row_count;
     uint64_t *dead;
-    uint64_t *follows;       /* a bit for each row that continues the change before it */
-    uint64_t *seams;         /* and for each of those that might as well begin a statement */
-    bool is_ambiguous;       /* the newest waiting undo row met a seam */
+    uint64_t *follows; /* a bit for each row that continues the change before it */
+    uint64_t *seams;   /* and for each of those that might as well begin a statement */
+    uint64_t *doubted;
+    VEC(Remnant) remnants;   /* oldest first */
+    bool is_ambiguous;       /* the newest waiting undo row fits a remnant and the change before */
     uint64_t top;            /* no row from here up to the current one survives */
     VEC(MinedRow *) waiting; /* headers of undo rows that may have come before their partner */
 } Pairing;
@@ -55,34 +65,137 @@ static bool is_inverse(const MinedRow *undo, const MinedRow *row)
     return row->operation == (undo->operation == OP_INSERT ? OP_DELETE : OP_INSERT);
 }
 
+/* The surviving rows of one change. */
+typedef struct Change {
+    uint64_t first;
+    uint64_t last;
+    uint64_t last_seam; /* 0 for none */
+    unsigned seam_count;
+    bool is_same_row; /* as the undo row, for all that ROWIDs tell */
+    bool ends_in_update;
+    const MinedRow *opening; /* valid until the next is read */
+} Change;
+
+static bool read_change(Pairing *pairing, const MinedRow *undo, uint64_t last, Change *change,
+                        Error *err)
+{
+    *change = (Change){.first = last, .last = last, .is_same_row = true};
+    do {
+        const MinedRow *row = change->opening = txn_reader_at(&pairing->behind, change->first, err);
+        if (!row)
+            return false;
+        change->is_same_row &= row->operation == OP_INTERNAL || is_same_row(undo, row);
+        change->ends_in_update |= change->first == last && row->operation == OP_UPDATE;
+        if (has_bit(pairing->seams, change->first) && change->seam_count++ == 0)
+            change->last_seam = change->first;
+    } while (has_bit(pairing->follows, change->first) && find_survivor(pairing, &change->first));
+    return true;
+}
+
+static void kill_rows(Pairing *pairing, uint64_t first, uint64_t last)
+{
+    for (uint64_t i = first; i <= last; i++)
+        set_bit(pairing->dead, i);
+}
+
+static Remnant *remnant_at(const Pairing *pairing, uint64_t first)
+{
+    Remnant *top =
+        pairing->remnants.count ? &pairing->remnants.items[pairing->remnants.count - 1] : NULL;
+    return top && top->first == first ? top : NULL;
+}
+
+/* Takes back the last statement of a change, and gives the first row that goes with it. An undo row
+ * does not reliably name LOBs, but it names the other columns that the first statement set. Without
+ * any, that statement may or may not be undone, and its LOBs are left to be selected. */
+static uint64_t take_last_statement(Pairing *pairing, const MinedRow *undo, const Change *change)
+{
+    const MinedRow *opening = change->opening;
+    if (change->seam_count == 0)
+        return change->first;
+    LobUndo verdict = LOB_UNDO_UNKNOWN;
+    if (opening->operation == OP_UPDATE) {
+        pairing->is_ambiguous =
+            undo->names != opening->names || decode_is_named(undo) != decode_is_named(opening);
+        verdict = lob_group_judge_undo(mined_row_sql(opening), mined_row_sql(undo));
+    }
+    if (verdict == LOB_UNDO_TAKES_IT)
+        return change->first;
+    if ((verdict == LOB_UNDO_UNKNOWN || change->seam_count > 1) &&
+        !remnant_at(pairing, change->first)) {
+        Remnant remnant = {.first = change->first};
+        memcpy(remnant.row_id, undo->row_id, ROW_ID_LENGTH);
+        VEC_PUSH(pairing->remnants, remnant);
+        set_bit(pairing->doubted, change->first);
+    }
+    return change->last_seam;
+}
+
+/* A statement of LOB writes alone may have begun within the change before it, at a seam. */
+static bool doubt_previous(Pairing *pairing, const MinedRow *undo, uint64_t at, Error *err)
+{
+    Change previous;
+    if (!find_survivor(pairing, &at))
+        return true;
+    if (!read_change(pairing, undo, at, &previous, err))
+        return false;
+    if (previous.is_same_row && previous.seam_count)
+        set_bit(pairing->doubted, previous.first);
+    return true;
+}
+
 /* Examines the change whose last surviving row is at *index, kills it if the undo row is its
- * partner, and leaves *index at its first row. */
+ * partner, and leaves *index at the first row that was examined or killed. */
 static bool try_change(Pairing *pairing, const MinedRow *undo, uint64_t *index, bool *paired,
                        Error *err)
 {
-    uint64_t last = *index;
-    bool same_row = true;
-    bool ends_in_update = false;
-    bool has_seam = false;
-    const MinedRow *row;
-    for (;;) {
-        if (!(row = txn_reader_at(&pairing->behind, *index, err)))
-            return false;
-        same_row &= row->operation == OP_INTERNAL || is_same_row(undo, row);
-        has_seam |= has_bit(pairing->seams, *index);
-        ends_in_update |= *index == last && row->operation == OP_UPDATE;
-        if (!has_bit(pairing->follows, *index) || !find_survivor(pairing, index))
-            break;
-    }
-    *paired = same_row && is_inverse(undo, row);
-    pairing->is_ambiguous = *paired && has_seam;
-    /* An UPDATE that looked like the end of a LOB insert was a statement of its own. */
-    if (same_row && !*paired && ends_in_update && undo->operation == OP_UPDATE) {
+    Change change;
+    if (!read_change(pairing, undo, *index, &change, err))
+        return false;
+    *index = change.first;
+    *paired = change.is_same_row && is_inverse(undo, change.opening);
+    if (*paired) {
+        *index = take_last_statement(pairing, undo, &change);
+    } else if (change.is_same_row && change.ends_in_update && undo->operation == OP_UPDATE) {
+        /* An UPDATE that looked like the end of a LOB insert was a statement of its own. */
         *paired = true;
-        *index = last;
+        *index = change.last;
     }
-    for (uint64_t i = *index; *paired && i <= last; i++)
-        set_bit(pairing->dead, i);
+    if (!*paired)
+        return true;
+    kill_rows(pairing, *index, change.last);
+    return !mined_row_is_lob_piece(change.opening) ||
+           doubt_previous(pairing, undo, change.first, err);
+}
+
+/* An undo row that meets a remnant on top of the stack. If it is for another row, the rollback has
+ * gone past, so all of that change was undone before. If not, it is the remnant's own unless the
+ * change before would do as well. */
+static bool meet_remnant(Pairing *pairing, const MinedRow *undo, Error *err)
+{
+    Change top;
+    Change before;
+    uint64_t at = pairing->top;
+    if (pairing->remnants.count == 0 || !find_survivor(pairing, &at))
+        return true;
+    if (!read_change(pairing, undo, at, &top, err))
+        return false;
+    const Remnant *remnant = remnant_at(pairing, top.first);
+    if (!remnant)
+        return true;
+    if (!top.is_same_row || undo->operation != OP_UPDATE ||
+        memcmp(remnant->row_id, undo->row_id, ROW_ID_LENGTH) != 0) {
+        kill_rows(pairing, top.first, top.last);
+        pairing->top = top.first;
+        pairing->remnants.count--;
+        return true;
+    }
+    at = top.first;
+    if (!find_survivor(pairing, &at))
+        return true;
+    if (!read_change(pairing, undo, at, &before, err))
+        return false;
+    pairing->is_ambiguous = before.is_same_row;
     return true;
 }
 
@@ -109,8 +222,12 @@ static bool take_undo(Pairing *pairing, const MinedRow *undo, uint64_t index, Er
     bool paired = false;
     if (!look_ahead(pairing, undo, index, &next_fits, &next_is_older, err))
         return false;
+    if (!next_is_older && !meet_remnant(pairing, undo, err))
+        return false;
     uint64_t at = pairing->top;
-    for (bool is_top = true; !paired && !next_is_older && (is_top || !next_fits); is_top = false) {
+    for (bool is_top = true;
+         !paired && !next_is_older && !pairing->is_ambiguous && (is_top || !next_fits);
+         is_top = false) {
         if (!find_survivor(pairing, &at))
             break;
         if (!try_change(pairing, undo, &at, &paired, err))
@@ -118,6 +235,9 @@ static bool take_undo(Pairing *pairing, const MinedRow *undo, uint64_t index, Er
         if (paired && is_top)
             pairing->top = at;
     }
+    while (pairing->remnants.count &&
+           has_bit(pairing->dead, pairing->remnants.items[pairing->remnants.count - 1].first))
+        pairing->remnants.count--;
     if (!paired || pairing->is_ambiguous)
         VEC_PUSH(pairing->waiting, memcpy(mem_new(sizeof *undo), undo, sizeof *undo));
     return true;
@@ -152,19 +272,19 @@ static bool pair_all(Pairing *pairing, RowJudge *judge, void *context, Error *er
             set_bit(pairing->dead, i);
             continue;
         }
-        size_t columns_before = group.column_count;
         bool follows = lob_group_continues(&group, row, row_class == ROW_OF_LOB_TABLE);
         if (row->is_undo || (!follows && row->operation == OP_INTERNAL)) {
-            MinedRow undo = *row;
             set_bit(pairing->dead, i);
             /* A statement's change to a row has one undo row of these kinds; pieces add nothing. */
-            if (undo.is_undo && (mined_row_is_dml(&undo) || undo.operation == OP_UNSUPPORTED) &&
-                !take_undo(pairing, &undo, i, err))
+            if (!row->is_undo || (!mined_row_is_dml(row) && row->operation != OP_UNSUPPORTED))
+                continue;
+            pairing->undo.len = 0;
+            buf_add_bytes(&pairing->undo, row, row->size);
+            if (!take_undo(pairing, (const MinedRow *)(void *)pairing->undo.ptr, i, err))
                 return false;
             continue;
         }
-        /* Writes to two LOBs of a row look the same whether one statement made them or two. */
-        if (follows && !group.operation && columns_before && group.column_count > columns_before)
+        if (follows && group.is_at_seam)
             set_bit(pairing->seams, i);
         if (follows)
             set_bit(pairing->follows, i);
@@ -186,12 +306,14 @@ bool undo_pair(const Txn *txn, RowJudge *judge, void *context, Undone *undone, E
         .dead = mem_new(bitmap_bytes),
         .follows = mem_new(bitmap_bytes),
         .seams = mem_new(bitmap_bytes),
+        .doubted = mem_new(bitmap_bytes),
     };
     txn_reader_open(&pairing.ahead, txn);
     txn_reader_open(&pairing.behind, txn);
     bool ok = pair_all(&pairing, judge, context, err);
 
     undone->dead = pairing.dead;
+    undone->doubted = pairing.doubted;
     undone->is_ambiguous = pairing.is_ambiguous;
     undone->has_orphan = pairing.waiting.count > 0;
     if (undone->has_orphan)
@@ -201,6 +323,8 @@ bool undo_pair(const Txn *txn, RowJudge *judge, void *context, Undone *undone, E
     VEC_FREE(pairing.waiting);
     free(pairing.follows);
     free(pairing.seams);
+    VEC_FREE(pairing.remnants);
+    buf_free(&pairing.undo);
     txn_reader_free(&pairing.ahead);
     txn_reader_free(&pairing.behind);
     return ok;

@@ -3,7 +3,7 @@
  *
  * A transaction is a stack of changes, and each undo row pops the newest surviving change that it
  * is the inverse of. ROWIDs confirm a pair but cannot make one, since LOB rows carry a placeholder
- * and all rows of an index-organised table share one. Memory is three bits a row. One thread. */
+ * and all rows of an index-organised table share one. Memory is four bits a row. One thread. */
 #pragma once
 #include "txn/txn.h"
 
@@ -17,16 +17,22 @@ typedef enum RowClass {
 typedef bool RowJudge(void *context, const MinedRow *row, RowClass *row_class, Error *err);
 
 typedef struct Undone {
-    uint64_t *dead; /* a bit for each row */
+    uint64_t *dead;    /* a bit for each row */
+    uint64_t *doubted; /* and for each that begins a change whose LOB writes may be undone */
     bool has_orphan;
     bool is_ambiguous; /* it has one, but how much of it was undone cannot be told */
     MinedRow orphan;   /* the header of an undo row that has no partner */
 } Undone;
 
-/* Undo rows, ignored rows and undone rows all count as dead. The caller frees undone->dead. */
+/* Undo rows, ignored rows and undone rows all count as dead. The caller frees both bitmaps. */
 bool undo_pair(const Txn *txn, RowJudge *judge, void *context, Undone *undone, Error *err);
 
 static inline bool undo_is_dead(const Undone *undone, uint64_t index)
 {
     return undone->dead && (undone->dead[index / 64] >> (index % 64) & 1);
+}
+
+static inline bool undo_is_doubted(const Undone *undone, uint64_t index)
+{
+    return undone->doubted && (undone->doubted[index / 64] >> (index % 64) & 1);
 }

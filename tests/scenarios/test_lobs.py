@@ -1,5 +1,7 @@
 """Large values: what redo holds, what is selected, and what stays unknown."""
 
+from itertools import product
+
 import pytest
 from support.snapshots import TABLE_READ, table_reads
 
@@ -129,3 +131,59 @@ def test_trap_14_identical_keyless_rows_are_not_merged(db, tap, dictionary):
     large = ("u", 1, LONG_TEXT) if dictionary == "online" else ("u", 1)
     assert tap.brief() == [("u", 1, "short")] * 2 + [large] * 2
     assert ("published as unknown" in log) == (dictionary == "none")
+
+
+TWO_LOBS = "CREATE TABLE t (id NUMBER PRIMARY KEY, n NUMBER, a CLOB, b CLOB);"
+
+
+def update_of(form, rows, letter):
+    """`form` has a length for N, A and B, or 0 to leave that column alone."""
+    values = [ord(letter), *(f"RPAD('{letter}', {length}, '{letter}')" for length in form[1:])]
+    sets = [
+        f"{name} = {value}" for name, value, used in zip("nab", values, form, strict=True) if used
+    ]
+    return f"UPDATE t SET {', '.join(sets)} WHERE id IN {rows};"
+
+
+@pytest.mark.sim(log_bytes=1 << 22, statement_log=False)
+@pytest.mark.parametrize(("layout", "rows_each"), [("whole", 1), ("split", 1), ("whole", 2)])
+def test_a_rollback_between_any_two_updates_of_lobs_leaves_the_first(db, tap, layout, rows_each):
+    db.sim.set(lob_layout=layout)
+    forms = list(product((0, 1), (0, 1, 2500), (0, 2500)))[1:]
+    pairs = list(product(forms, forms))
+    db.sql(TWO_LOBS)
+    tap.once()
+    count = len(pairs) * rows_each
+    db.sql(
+        f"INSERT INTO t SELECT level - 1, 0, 'o', 'o' FROM dual CONNECT BY level <= {count}; COMMIT;"
+    )
+    for index, (kept, undone) in enumerate(pairs):
+        rows = f"({index * rows_each}, {(index + 1) * rows_each - 1})"
+        db.sql(f"{update_of(kept, rows, 'k')} SAVEPOINT s; {update_of(undone, rows, 'u')}")
+        db.sql("ROLLBACK TO s; COMMIT;")
+    tap.once()
+    found = {}
+    for change in tap.changes():
+        found.setdefault(change["key"]["ID"], {}).update(change["after"])
+    assert [tuple(row.values()) for _, row in sorted(found.items())] == [
+        (key, n, a.read(), b.read()) for key, n, a, b in db.sql("SELECT * FROM t ORDER BY id")
+    ]
+
+
+@pytest.mark.sim(lob_layout="split")
+def test_a_rollback_between_two_writes_to_one_lob_leaves_the_first(db, tap):
+    db.sql(TWO_LOBS + "INSERT INTO t (id) SELECT level FROM dual CONNECT BY level <= 9; COMMIT;")
+    tap.once()
+    for key in range(1, 10):  # Only those whose writes share an SCN look like one.
+        kept, undone = (update_of((0, 2500, 0), f"({key})", letter) for letter in "ku")
+        db.sql(f"{kept} SAVEPOINT s; {undone} ROLLBACK TO s; COMMIT;")
+    tap.once()
+    assert [change["after"]["A"] for change in tap.changes()] == ["k" * 2500] * 9
+
+
+def test_undo_rows_that_fit_two_ways_are_never_guessed(db, tap):
+    db.sql(TWO_LOBS + "INSERT INTO t VALUES (1, 0, 'a', 'b'); COMMIT;")
+    tap.once()
+    db.sql("SAVEPOINT s; UPDATE t SET n = 1;" + update_of((0, 2500, 2500), "(1)", "u"))
+    db.sql("ROLLBACK TO s; COMMIT;")
+    assert "which writes remain" in tap.once(status=3).stderr

@@ -340,14 +340,3 @@ def test_an_undo_row_with_no_partner_stops_loudly(db, started):
     db.sim.sql("COMMIT;")
     assert "CDC-3101" in started.wait_for_exit(3)
     assert started.brief() == []
-
-
-def test_a_rollback_between_two_lob_writes_to_one_row_is_never_guessed(db, tap):
-    db.sql("CREATE TABLE t (id NUMBER PRIMARY KEY, a CLOB, b CLOB);")
-    db.sql("INSERT INTO t VALUES (1, 'a', 'b'); COMMIT;")
-    tap.once()
-    db.sql("UPDATE t SET a = :large", large="k" * 3000)
-    db.sql("SAVEPOINT s")
-    db.sql("UPDATE t SET b = :large", large="u" * 3000)
-    db.sql("ROLLBACK TO s; COMMIT;")
-    assert "which writes remain" in tap.once(status=3).stderr
