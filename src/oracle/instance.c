@@ -183,17 +183,38 @@ bool instance_open_transactions(Oracle *oracle, const Database *database, OpenTr
     return ok;
 }
 
+/* START_SCN can be 0. The transaction's start time still tells which logs it may have written to.
+ */
+static bool lower_to_start_dates(Oracle *oracle, const Database *database, Scn *scn, Error *err)
+{
+    Scn first = 0;
+    bool ok = oracle_query_number(
+        oracle,
+        "SELECT NVL(MIN(l.FIRST_CHANGE#), 0) FROM (SELECT FIRST_CHANGE#, NEXT_TIME FROM V$LOG"
+        " WHERE SEQUENCE# > 0 UNION ALL SELECT FIRST_CHANGE#, NEXT_TIME FROM V$ARCHIVED_LOG"
+        " WHERE STATUS = 'A' AND STANDBY_DEST = 'NO' AND RESETLOGS_CHANGE# = :resetlogs_scn) l"
+        " WHERE l.NEXT_TIME IS NULL"
+        " OR l.NEXT_TIME >= (SELECT MIN(START_DATE) FROM GV$TRANSACTION WHERE START_SCN = 0)",
+        BINDS(BIND_NUMBER("resetlogs_scn", database->resetlogs_scn)), &first, err);
+    if (ok && first)
+        *scn = MIN(*scn, first);
+    return ok;
+}
+
 bool instance_oldest_open_scn(Oracle *oracle, const Database *database, Scn *scn, Error *err)
 {
     /* The SCN comes first: a transaction that the list misses began after it. */
     OpenTransactions open = {0};
     bool ok = instance_current_scn(oracle, scn, err) &&
               instance_open_transactions(oracle, database, &open, err);
-    for (size_t i = 0; i < open.count; i++)
+    bool lacks_start = false;
+    for (size_t i = 0; i < open.count; i++) {
+        lacks_start |= open.items[i].start_scn == 0;
         if (open.items[i].start_scn)
             *scn = MIN(*scn, open.items[i].start_scn);
+    }
     VEC_FREE(open);
-    return ok;
+    return ok && (!lacks_start || lower_to_start_dates(oracle, database, scn, err));
 }
 
 bool instance_clock_offset(Oracle *oracle, int64_t *seconds, Error *err)

@@ -188,7 +188,9 @@ def test_a_table_that_joins_after_a_journaled_transaction_needs_none_of_its_logs
     assert keys(tap) == journaled
 
 
-def test_a_table_that_joins_misses_no_row_of_a_journaled_transaction(db, tap):
+@pytest.mark.parametrize("zero_start_scn", [False, True])
+def test_a_table_that_joins_misses_no_row_of_a_journaled_transaction(db, tap, zero_start_scn):
+    db.sim.set(zero_start_scn=zero_start_scn)
     db.create_user("OTHER")
     db.session("OTHER").sql(T)
     db.sql(T)

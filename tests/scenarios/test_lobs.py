@@ -154,9 +154,8 @@ def test_a_rollback_between_any_two_updates_of_lobs_leaves_the_first(db, tap, la
     db.sql(TWO_LOBS)
     tap.once()
     count = len(pairs) * rows_each
-    db.sql(
-        f"INSERT INTO t SELECT level - 1, 0, 'o', 'o' FROM dual CONNECT BY level <= {count}; COMMIT;"
-    )
+    db.sql(f"INSERT INTO t SELECT level - 1, 0, 'o', 'o' FROM dual CONNECT BY level <= {count}")
+    db.sql("COMMIT")
     for index, (kept, undone) in enumerate(pairs):
         rows = f"({index * rows_each}, {(index + 1) * rows_each - 1})"
         db.sql(f"{update_of(kept, rows, 'k')} SAVEPOINT s; {update_of(undone, rows, 'u')}")
