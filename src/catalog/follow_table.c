@@ -324,11 +324,44 @@ static bool follow(Catalog *catalog, Scope *scope, const Statement *statement, E
     return true;
 }
 
+static bool is_a_schema(Str owner)
+{
+    return owner.len && !str_equal(owner, STR("UNKNOWN")) && !str_equal(owner, STR("PUBLIC"));
+}
+
+/* Under ALTER SESSION SET CURRENT_SCHEMA, an unqualified name is not the user's. If the row does
+ * not give the owner either, its object id may, and it tells a captured table from a namesake. */
+static bool correct_owner(Catalog *catalog, Scope *scope, Statement *statement, Arena *arena,
+                          Error *err)
+{
+    const MinedRow *row = statement->row;
+    if (catalog->offline || !row->object_id || statement->ddl.object != DDL_OBJECT_TABLE ||
+        is_a_schema(mined_row_text(row, ROW_OWNER)) ||
+        !str_same(statement->ddl.owner, statement->user))
+        return true;
+    const Object *object = intmap_get(&scope->objects, row->object_id);
+    DictionaryObject table = {0};
+    if (object && object->table)
+        table.name = table_physical_name(object->table);
+    else if (!scope_enter(catalog, scope, err) ||
+             !dictionary_owning_tables(catalog->dictionary, &row->object_id, 1, arena, &table, err))
+        return false;
+    if (table.name.owner) {
+        statement->user = table.name.owner;
+        statement->ddl = ddl_classify(mined_row_sql(row), statement->user, arena);
+    } else if (statement->ddl.effect != DDL_PARTITIONS && statement->ddl.effect != DDL_RENAME &&
+               follow_captured(scope, statement_subject(statement))) {
+        /* The object is gone, and it was not the captured table of that name. */
+        statement->ddl.object = DDL_OBJECT_OTHER;
+    }
+    return true;
+}
+
 static Statement statement_of(const MinedRow *row, const Commit *commit, uint32_t index,
                               Arena *arena)
 {
     Str user = mined_row_text(row, ROW_OWNER);
-    if (user.len == 0 || str_equal(user, STR("UNKNOWN")) || str_equal(user, STR("PUBLIC")))
+    if (!is_a_schema(user))
         user = mined_row_text(row, ROW_USER);
     if (user.len == 0 || str_equal(user, STR("UNKNOWN")))
         user = commit->user;
@@ -356,7 +389,10 @@ bool catalog_apply_ddl(Catalog *catalog, Str ddl_rows, const Commit *commit, Err
     for (const MinedRow *row = NULL; (row = mined_row_next(&ddl_rows));)
         VEC_PUSH(statements, statement_of(row, commit, (uint32_t)statements.count, &arena));
     bool has_swapped = false;
-    bool ok = !statements.count || follow_swaps(catalog, scope, &statements, &has_swapped, err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < statements.count; i++)
+        ok = correct_owner(catalog, scope, &statements.items[i], &arena, err);
+    ok = ok && (!statements.count || follow_swaps(catalog, scope, &statements, &has_swapped, err));
     for (size_t i = 0; ok && i < statements.count; i++)
         if (!has_swapped || !statement_is_rename(&statements.items[i]))
             ok = follow(catalog, scope, &statements.items[i], err);

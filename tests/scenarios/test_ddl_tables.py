@@ -279,3 +279,17 @@ def test_a_reset_discards_only_that_tables_earlier_commits(db, started):
         "is not a captured table"
         in started.command("reset", "--table", "HR.X", "--yes", status=2).stderr
     )
+
+
+@pytest.mark.parametrize("shows_owner", [True, False])
+@pytest.mark.parametrize("ending", ["", "DROP TABLE t PURGE;"])
+def test_ddl_on_a_namesake_under_another_current_schema(db, tap, shows_owner, ending):
+    create = "CREATE TABLE t (id NUMBER PRIMARY KEY);"
+    db.sim.set(raw_ddl_owner=shows_owner)
+    db.create_user("OTHER")
+    db.sql(create)
+    tap.configure(mining_dictionary="none").once()
+    db.sql(f"""INSERT INTO t VALUES (1); ALTER SESSION SET CURRENT_SCHEMA = other;
+        {create} TRUNCATE TABLE t; {ending} INSERT INTO app.t VALUES (2); COMMIT;""")
+    tap.once()
+    assert tap.brief() == [("c", 1), ("c", 2)]
