@@ -69,7 +69,8 @@ static bool ingest_group(Capture *capture, Error *err)
         capture->is_caught_up = batch->is_caught_up;
         capture->covers_start = batch->covers_start && position->watermark >= batch->watermark;
     }
-    if (capture->is_caught_up && config_is(capture->config, OPT_CAPTURE_MODE, "online"))
+    if (capture->is_caught_up && config_is(capture->config, OPT_CAPTURE_MODE, "online") &&
+        !progress_next_held(&stream->progress, SCN_MAX))
         position->time = clock_wall_ms() / 1000;
     if (catalog_filter(capture->source->catalog, false, &capture->filter))
         miner_set_filter(capture->miner, &capture->filter);

@@ -206,6 +206,21 @@ def test_trap_28_a_thread_that_flushes_late_holds_the_merge(db, tap, dictionary,
 
 
 @pytest.mark.sim(threads=2)
+def test_the_lag_grows_while_a_stalled_thread_holds_the_merge(db, tap):
+    db.sql(T)
+    tap.start()
+    db.sim.thread(2, "hold")
+    db.sql("INSERT INTO t VALUES (1); COMMIT;")
+
+    def is_late():
+        on_thread(db, 1, "DELETE FROM app.t; INSERT INTO app.t VALUES (1); COMMIT;")
+        return tap.status()["lag_seconds"] >= 3
+
+    tap.wait_until(is_late, "a lag")
+    assert tap.brief() == []
+
+
+@pytest.mark.sim(threads=2)
 def test_threads_that_idle_close_reopen_and_are_added(db, tap, topology):
     where = f"ALTER SESSION SET CONTAINER = {db.pdb};" if db.pdb else ""
     db.sql(T)
