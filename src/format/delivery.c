@@ -170,6 +170,26 @@ static bool follow(Delivery *delivery, const Record *record, bool *is_displaced,
     }
 }
 
+/* Another thread wrote the records, and a key's text is three pointers away. Each is asked for a
+ * few records before the next is needed. */
+static void prefetch_keys(const DraftedBatch *batch, size_t index)
+{
+    enum { STRIDE = 4 };
+    if (index + 3 * STRIDE >= batch->record_count)
+        return;
+    __builtin_prefetch(&batch->records[index + 3 * STRIDE]);
+    for (size_t step = 1; step <= 2; step++) {
+        const Record *record = &batch->records[index + step * STRIDE];
+        const Value *row = record->before ? record->before : record->after;
+        if (!row || record->shape->key_count == 0)
+            continue;
+        const Value *key = &row[record->shape->key[0]];
+        __builtin_prefetch(step == 1 ? (const void *)key->ptr : key);
+        if (record->before && record->after)
+            __builtin_prefetch(&record->after[record->shape->key[0]]);
+    }
+}
+
 bool delivery_send(Delivery *delivery, const DraftedBatch *batch, MessageTaker taker, Error *err)
 {
     const FormatSettings *settings = delivery->settings;
@@ -178,6 +198,8 @@ bool delivery_send(Delivery *delivery, const DraftedBatch *batch, MessageTaker t
     for (size_t i = 0; i < batch->record_count; i++) {
         const Record *record = &batch->records[i];
         bool is_displaced = false;
+        if (settings->is_debezium)
+            prefetch_keys(batch, i);
         if (settings->is_debezium && !follow(delivery, record, &is_displaced, taker, err))
             return false;
         for (; draft < end && draft->record == i; draft++) {

@@ -77,6 +77,9 @@ static inline MinedRow *mined_row_next(Str *rows)
     if (rows->len == 0)
         return NULL;
     MinedRow *row = (MinedRow *)(void *)rows->ptr;
+    /* Rows come from another thread's cache, and each one's place is known only from the last. */
+    for (size_t ahead = 2048; ahead < MIN(2048 + 640, rows->len); ahead += 64)
+        __builtin_prefetch(rows->ptr + ahead);
     *rows = (Str){rows->ptr + row->size, rows->len - row->size};
     return row;
 }

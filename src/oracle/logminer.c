@@ -18,7 +18,7 @@ struct LogMiner {
 };
 
 /* SQL_REDO has 4,000 bytes; the rest allows for a cut character being replaced. */
-enum { UNCONVERTED_SQL_BYTES = 4032 };
+enum { UNCONVERTED_SQL_BYTES = 4032, PREFETCH_ROWS = 3 };
 
 #define NUMBER_COLUMN                                          \
     {                                                          \
@@ -285,6 +285,13 @@ static bool add_piece(LogMiner *miner, const MinedRow *row, Str *texts, bool con
     return true;
 }
 
+/* Each row's text lies on a page of its own, where the processor does not look ahead by itself. */
+static void prefetch_text(Str text)
+{
+    for (size_t at = 0; at < MIN(text.len, 1024); at += 64)
+        __builtin_prefetch(text.ptr + at);
+}
+
 bool logminer_fetch(LogMiner *miner, Buf *rows, bool *finished, Error *err)
 {
     Cursor *cursor = miner->cursor;
@@ -296,6 +303,8 @@ bool logminer_fetch(LogMiner *miner, Buf *rows, bool *finished, Error *err)
         MinedRow row;
         Str texts[ROW_TEXT_COUNT] = {0};
         bool continues = cursor_u64(&cursor->columns[MINED_CSF][at]) != 0;
+        if (at + PREFETCH_ROWS < first + count)
+            prefetch_text(cursor_text(&cursor->columns[MINED_SQL][at + PREFETCH_ROWS]));
         if (!read_row(miner, at, &row, texts, err))
             return false;
         if (!continues && miner->pieces.len == 0)

@@ -6,19 +6,25 @@
 #include "pipeline/tally.h"
 
 enum {
-    /* Each group costs the database a look at the dictionary, so a backlog makes large ones. */
-    GROUP_BYTES = 4 << 20,
-    GROUP_LINGER_MS = 100,
+    LEAST_GROUP_BYTES = 1 << 20,
+    MOST_GROUP_BYTES = 32 << 20,
+    GROUP_BYTES_PER_CONFIRM_MS = 256 << 10,
+    IDLE_TURN_MS = 100,
     REPORT_MS = 1000,
     PRUNE_MS = 60000,
 };
 
-/* A failure of the miner comes only after all that it read, so it waits for an empty group. */
+/* Each group costs the database a look at the dictionary. Small groups stay in the processor's
+ * cache, so they grow only as that look gets dear, as it is in a dictionary the size of E-Business
+ * Suite's. A failure of the miner comes after all that it read, so it waits for an empty group. */
 static bool take_group(Capture *capture, Error *err)
 {
+    int64_t confirm_ms = capture->confirm_ms;
+    size_t most_bytes = (size_t)MIN(MAX(confirm_ms * GROUP_BYTES_PER_CONFIRM_MS, LEAST_GROUP_BYTES),
+                                    MOST_GROUP_BYTES);
     size_t bytes = 0;
-    int64_t deadline = clock_steady_ms() + GROUP_LINGER_MS;
-    for (int64_t wait = GROUP_LINGER_MS; bytes < GROUP_BYTES;) {
+    int64_t start_ms = clock_steady_ms();
+    for (int64_t wait = IDLE_TURN_MS; bytes < most_bytes && !latch_is_set(capture->stop);) {
         MinedBatch *batch;
         if (!miner_take(capture->miner, wait, &batch, err)) {
             capture->miner_failed = capture->group.count == 0;
@@ -28,7 +34,8 @@ static bool take_group(Capture *capture, Error *err)
             break;
         VEC_PUSH(capture->group, batch);
         bytes += batch->rows.len + 1024;
-        wait = batch->is_caught_up ? 0 : deadline - clock_steady_ms();
+        int64_t linger_ms = batch->is_caught_up ? confirm_ms : MAX(4 * confirm_ms, IDLE_TURN_MS);
+        wait = start_ms + linger_ms - clock_steady_ms();
     }
     return true;
 }
@@ -50,9 +57,15 @@ static bool confirm_group(Capture *capture, Error *err)
                 VEC_PUSH(capture->named_objects, batch->named_objects.items[j]);
     }
     intmap_free(&listed);
-    return !has_news || (catalog_confirm(capture->source->catalog, capture->named_objects.items,
-                                         capture->named_objects.count, since_ms, err) &&
-                         publisher_take_news(&capture->stream->publisher, err));
+    if (!has_news)
+        return true;
+    int64_t start_ms = clock_steady_ms();
+    if (!catalog_confirm(capture->source->catalog, capture->named_objects.items,
+                         capture->named_objects.count, since_ms, err))
+        return false;
+    /* It rises slowly, so that one slow answer does not cost memory or latency. */
+    capture->confirm_ms = MIN(clock_steady_ms() - start_ms, 2 * capture->confirm_ms + 1);
+    return publisher_take_news(&capture->stream->publisher, err);
 }
 
 static bool ingest_group(Capture *capture, Error *err)
@@ -132,7 +145,7 @@ static bool move_on(Capture *capture, Error *err)
     Snapshots *snapshots = capture->stream->publisher.snapshots;
     metric_set(METRIC_PAUSED, snapshots->is_stream_paused);
     if (snapshots->is_stream_paused) {
-        latch_wait((Latch *)capture->stop, GROUP_LINGER_MS);
+        latch_wait((Latch *)capture->stop, IDLE_TURN_MS);
         return true;
     }
     return take_group(capture, err) &&

@@ -27,6 +27,7 @@ typedef struct Capture {
     VEC(uint64_t) named_objects;
     bool is_caught_up;
     bool covers_start;
+    int64_t confirm_ms; /* what a look at the dictionary takes */
     int64_t report_due_ms;
     int64_t prune_due_ms;
 } Capture;

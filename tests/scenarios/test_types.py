@@ -44,7 +44,7 @@ def test_every_type_in_every_image(db, tap, dictionary):
         ]
     ],
 )
-def test_character_sets(db, tap, dictionary, text):
+def test_trap_33_character_sets(db, tap, dictionary, text):
     types = ["VARCHAR2(20)", "NVARCHAR2(20)", "CLOB"]
     capture(
         db, tap, types, f"INSERT INTO t VALUES (1, '{text}', UNISTR('\\D83D\\DE00'), '{text}');"
