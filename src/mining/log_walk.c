@@ -299,8 +299,11 @@ void log_walk_finish(LogWalk *walk, const StreamCursor *cursor, const MiningStep
 {
     for (size_t i = 0; i < step->logs.count; i++) {
         const RedoLog *log = &step->logs.items[i];
+        ThreadWalk *thread = find_thread(walk, log->thread);
         if (log->next_scn != SCN_MAX)
-            move_mark(find_thread(walk, log->thread), cursor, log->sequence + 1, log->next_scn);
+            move_mark(thread, cursor, log->sequence + 1, log->next_scn);
+        else if (i && log[-1].thread == log->thread)
+            thread->mark.overlaps = false; /* The two logs have now been read together. */
     }
     const RedoThreads *threads = &walk->inventory.threads;
     size_t open_count = 0;

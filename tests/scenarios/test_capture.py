@@ -206,6 +206,12 @@ def test_a_sid_in_place_of_a_service(db, tap):
     assert "capturing 1 table " in tap.configure(database_service="").once().stderr
 
 
+def test_a_wallet_with_a_host_asks_for_tcps(tap, tmp_path):
+    tap.configure(database_wallet_location=tmp_path, database_password="wrong")
+    log = tap.once(status=None).stderr
+    assert "(PROTOCOL=TCPS)" in log and f'(MY_WALLET_DIRECTORY="{tmp_path}")' in log
+
+
 def test_no_client_library_says_how_to_install_one(tap, tmp_path):
     log = tap.configure(database_client_dir=tmp_path).once(status=2).stderr
     assert "CDC-5102" in log and "Instant Client" in log

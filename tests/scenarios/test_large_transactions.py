@@ -1,5 +1,7 @@
 """Transactions of any size and age: spilling, journals and orphans."""
 
+import re
+
 import pytest
 
 T = "CREATE TABLE t (id NUMBER PRIMARY KEY, v VARCHAR2(200));"
@@ -219,3 +221,20 @@ def test_a_rename_among_several_threads_keeps_older_journals(db, tap):
     db.sql("COMMIT")
     tap.wait_for_changes(2)
     assert keys(tap) == [("c", 2), ("c", 1)]
+
+
+def test_a_released_transaction_that_commits_after_all_stops_capture(db, tap):
+    db.sql(T + insert_many(1, 20))
+    db.sim.flush_redo()
+    tap.once()
+
+    def release(position):
+        return position | {"transactions": [position["transactions"][0] | {"kind": "released"}]}
+
+    tap.edit_state("position", release)
+    db.sql("COMMIT")
+    stop = tap.once(status=3).stderr
+    assert "CDC-7001" in stop and tap.brief() == []
+    tap.command("reset", "--scn", re.search(r"reset --scn (\d+)", stop)[1], "--yes")
+    tap.once()
+    assert len(tap.brief()) == 20
