@@ -26,4 +26,10 @@ typedef struct MinedBatch {
 
 /* Fills in named_objects, best while the rows are still in the cache. */
 void mined_batch_list_objects(MinedBatch *batch);
+/* The memory that it holds, which is more than its rows need once old ones were sifted out. */
+static inline size_t mined_batch_bytes(const MinedBatch *batch)
+{
+    return sizeof *batch + 1024 + batch->rows.room;
+}
+
 void mined_batch_free(void *batch);

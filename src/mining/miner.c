@@ -84,7 +84,7 @@ static bool send(Miner *miner, MinedBatch *batch, bool is_caught_up, Error *err)
         miner->census_scn = 0;
     }
     miner->reported_ms = clock_steady_ms();
-    if (queue_push(miner->batches, batch, batch->rows.len + 4096))
+    if (queue_push(miner->batches, batch, mined_batch_bytes(batch)))
         return true;
     mined_batch_free(batch);
     return error_set(err, ERR_INTERRUPTED, "mining was stopped");

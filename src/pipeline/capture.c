@@ -33,7 +33,7 @@ static bool take_group(Capture *capture, Error *err)
         if (!batch)
             break;
         VEC_PUSH(capture->group, batch);
-        bytes += batch->rows.len + 1024;
+        bytes += mined_batch_bytes(batch);
         int64_t linger_ms = batch->is_caught_up ? confirm_ms : MAX(4 * confirm_ms, IDLE_TURN_MS);
         wait = start_ms + linger_ms - clock_steady_ms();
     }
