@@ -94,9 +94,11 @@ static const char *type_of(Chain chain)
         [LINK_SYNONYM] = "synonym", [LINK_EDITIONING_VIEW] = "editioning view",
         [LINK_VIEW] = "view",       [LINK_OTHER] = "other",
     };
+    if (!chain.links || chain.count == 0)
+        return names[LINK_ABSENT];
     /* An absent link stands before the public synonym that takes its place. */
     size_t first = chain.count > 1 && chain.links[0].kind == LINK_ABSENT;
-    return names[chain.count ? chain.links[first].kind : LINK_ABSENT];
+    return names[chain.links[first].kind];
 }
 
 static void add_walk(Shelf *shelf, const ChainWalk *walk)

@@ -186,7 +186,8 @@ static bool judge_row(void *context, const MinedRow *row, RowClass *row_class, E
     const TableVersion *version;
     if (catalog_is_quarantined(table)) {
         version = catalog_newest(table);
-    } else if (!catalog_version(passage->publisher->catalog, table, row, &passage->commit, &version, err)) {
+    } else if (!catalog_version(passage->publisher->catalog, table, row, &passage->commit, &version,
+                                err)) {
         blame(passage, table);
         return false;
     }

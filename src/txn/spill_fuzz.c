@@ -24,6 +24,7 @@ static void read_back(const char *dir, uint64_t bytes)
     else
         ASSERT(err.code == ERR_JOURNAL_CORRUPTION);
     free(undone.dead);
+    free(undone.doubted);
     txn_free(txn);
 }
 
