@@ -152,7 +152,10 @@ def _add_column(ddl: Ddl, table: Table, column: Column, required: bool) -> None:
             guard = Column(hidden_name(table), dt.Type("RAW", 126), 0, system=True, guard=True)
             heap.widen(append_column(table, guard).slot, None, False)
         bits = [other.guard_bit for other in table.columns if other.guard_bit is not None]
-        column = column._replace(guard_bit=max(bits, default=-1) + 1)
+        bit = max(bits, default=-1) + 1
+        column = column._replace(guard_bit=bit)
+        # A dropped column may have had this bit. Left set, it would say that old rows store NULL.
+        heap.clear_bit(next(other.slot for other in table.columns if other.guard), bit)
     column = append_column(table, column)
     heap.widen(column.slot, value, bool(default))
 

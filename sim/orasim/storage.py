@@ -205,6 +205,14 @@ class Heap:
         if self.generated:
             self.generated.samples = [(*row, value) for row in self.generated.samples]
 
+    def clear_bit(self, slot: int, bit: int) -> None:
+        """Clears one bit of a guard column in every version."""
+        for version in self.versions():
+            if version.row and (guard := version.row[slot]):
+                mask = int.from_bytes(guard, "little") & ~(1 << bit)
+                cleared = mask.to_bytes(len(guard), "little")
+                version.row = (*version.row[:slot], cleared, *version.row[slot + 1 :])
+
     def copy(self, scn: int) -> "Heap":
         """The rows committed by an SCN, without their past."""
         heap = Heap()
