@@ -136,8 +136,8 @@ class Crashes:
 
 
 def kill_at_each_write(db, tap, action):
-    """Delivers one backlog again and again, dying at its first write, then at its second, and so on,
-    until a run survives or the judge objects. Gives the last verdict and the number of the write."""
+    """Delivers one backlog again and again, dying at its first write, then at its second, until a
+    run survives or the judge objects. Gives the last verdict and the number of the write."""
     workload = Workload(db, seed=6)
     tap.configure(txjournal_threshold_events=5, eos_split_max_records=5).once()
     for _ in range(60):

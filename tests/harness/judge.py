@@ -23,7 +23,7 @@ def describe(pdb, table, op, before, after):
 
 
 def judge_stream(workload, records):
-    """Each committed change once, in order, and nothing else. One statement's rows have no order."""
+    """Each committed change once, in order, and nothing else. A statement's rows have no order."""
     statements = [
         Counter(describe(c.table.pdb, c.table.name, c.op, c.before, c.after) for c in changes)
         for changes in workload.committed

@@ -10,7 +10,8 @@ KEYS = range(48)
 def backlog(db, tap):
     """A log for each key, with a transaction open throughout."""
     db.sql(
-        "CREATE TABLE t (id NUMBER PRIMARY KEY, v VARCHAR2(4000)); CREATE TABLE s (id NUMBER PRIMARY KEY);"
+        "CREATE TABLE t (id NUMBER PRIMARY KEY, v VARCHAR2(4000));"
+        "CREATE TABLE s (id NUMBER PRIMARY KEY);"
     )
     tap.configure(
         tables_include=r"(.*\.)?APP\.T.*", mining_max_logs_per_step=4, mining_catchup_parallelism=4

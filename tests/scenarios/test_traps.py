@@ -186,7 +186,8 @@ def test_trap_24_a_failure_among_rows_that_share_an_address(db, tap, dictionary,
 @pytest.mark.sim(csf_empty_piece=True)
 def test_trap_25_a_connection_lost_between_continuation_rows(db, tap, dictionary):
     db.sql(
-        "CREATE TABLE t (id NUMBER PRIMARY KEY, a VARCHAR2(4000), b VARCHAR2(4000), c VARCHAR2(4000))"
+        "CREATE TABLE t (id NUMBER PRIMARY KEY,"
+        " a VARCHAR2(4000), b VARCHAR2(4000), c VARCHAR2(4000))"
     )
     tap.configure(mining_fetch_size=1).once()
     db.switch_log()
