@@ -100,8 +100,7 @@ def test_databases(db, tap, target):
     assert Crashes(db, tap, 13, destination, ddl=True).run(10) > 10
 
 
-@pytest.mark.threads
-@pytest.mark.parametrize("kind", ["kafka", "postgres"])
+@pytest.mark.parametrize("kind", ["kafka", pytest.param("postgres", marks=pytest.mark.threads)])
 def test_instances_that_race(request, db, tap, elsewhere, kind):
     place = request.getfixturevalue(kind)
     destination = (KafkaDestination if kind == "kafka" else TableDestination)(tap, place)

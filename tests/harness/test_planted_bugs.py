@@ -41,8 +41,8 @@ BUGS = [
     (
         "undone rows left alive",
         "src/txn/undo.c",
-        r"\*paired && i <= last",
-        "*paired && i < last",
+        r"uint64_t i = first; i <= last",
+        "uint64_t i = first; i < last",
         "repeated",
     ),
 ]

@@ -22,7 +22,6 @@ def started(db, tap, kafka):
     return kafka
 
 
-@pytest.mark.threads
 def test_topics_are_created_and_another_machine_takes_over(db, tap, started, elsewhere):
     kafka = started
     insert(db, [1])
